@@ -5,6 +5,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`storage`] | Files behind `embedded-io`, so that tests can cut the power |
+//! | [`progress`] | How far a long step has come |
 //! | [`text`] | Words, stems and fingerprints |
 //! | [`lexicon`] | Built-in knowledge of what words mean and how common they are |
 //! | [`net`] | Many HTTP requests in flight on one thread |
@@ -20,6 +21,8 @@
 //! | [`settings`] | What the user has chosen for a pile |
 //! | [`learning`] | From documents to an ontology: terms, synonyms, hierarchy and relations |
 //! | [`crawl`] | The loop that joins all of these |
+//! | [`study`] | Search, records, clusters and communities |
+//! | [`links`] | Changes to pages and linked data: watched, published, followed and repaired |
 //! | [`handover`] | Piles to USB sticks, steering from them, and many piles into one |
 //! | [`verify`] | Finds damage in a pile, and mends it |
 //! | [`service`] | Takes piles in turn, for months |
@@ -35,15 +38,18 @@ pub mod frontier;
 pub mod handover;
 pub mod learning;
 pub mod lexicon;
+pub mod links;
 pub mod net;
 pub mod ontology;
 pub mod page;
 pub mod paper;
 pub mod pile;
+pub mod progress;
 pub mod service;
 pub mod settings;
 pub mod site;
 pub mod storage;
+pub mod study;
 pub mod text;
 pub mod thesaurus;
 pub mod verify;
