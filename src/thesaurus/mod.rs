@@ -26,3 +26,4 @@ pub use files::{Form, read, read_in, replace, write};
 pub use names::{NameError, Names};
 pub use topic::Recipe;
 pub use vocabulary::related;
+pub(crate) use vocabulary::{PREFIXES, namespace};

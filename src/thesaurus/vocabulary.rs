@@ -14,13 +14,16 @@ pub const PREFIXES: [(&str, &str); 8] = [
     ("haypile", "urn:haypile:terms:"),
 ];
 
+/// A module of constants, one for each term of a vocabulary.
 macro_rules! namespace {
     ($module:ident $iri:literal: $($constant:ident $name:literal),* $(,)?) => {
+        #[doc = concat!("Terms of `", $iri, "`.")]
         pub mod $module {
-            $(pub const $constant: &str = concat!($iri, $name);)*
+            $(#[doc = concat!("`", $name, "`")] pub const $constant: &str = concat!($iri, $name);)*
         }
     };
 }
+pub(crate) use namespace;
 
 namespace!(rdf "http://www.w3.org/1999/02/22-rdf-syntax-ns#":
     TYPE "type", PROPERTY "Property", FIRST "first", REST "rest",
