@@ -27,6 +27,7 @@
 //! | [`verify`] | Finds damage in a pile, and mends it |
 //! | [`service`] | Takes piles in turn, for months |
 //! | [`doctor`] | Whether a device is fit to be left alone |
+//! | [`serve`] | A pile over HTTP, for a browser and for other machines |
 //! | [`cli`] | The commands |
 
 pub mod cli;
@@ -45,6 +46,7 @@ pub mod page;
 pub mod paper;
 pub mod pile;
 pub mod progress;
+pub mod serve;
 pub mod service;
 pub mod settings;
 pub mod site;

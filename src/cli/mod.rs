@@ -15,6 +15,7 @@ mod paper;
 mod piles;
 mod progress;
 mod seeds;
+mod serve;
 mod service;
 mod signals;
 mod status;
@@ -65,6 +66,7 @@ enum Command {
     Verify(verify::Verify),
     Paper(paper::Papers),
     Seeds(seeds::Seeds),
+    Serve(serve::Serve),
 }
 
 impl Command {
@@ -87,6 +89,7 @@ impl Command {
             Self::Verify(command) => return command.run(),
             Self::Paper(command) => command.run(),
             Self::Seeds(command) => command.run(),
+            Self::Serve(command) => command.run(),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -1,0 +1,84 @@
+//! Every path that is served, who may use it, and the function that answers.
+
+use anyhow::Result;
+use hyper::{Method, StatusCode};
+
+use super::Audience::{self, Owner};
+use super::{Refusal, Request, Response, Site};
+
+/// Holds the longest note, percent-encoded.
+const FORM_BYTES: usize = 256 * 1024;
+
+/// A path that ends in `*` takes every path that starts so; [`Request::rest`] is what follows.
+const ROUTES: &[Route] = &[Route::get("/", Owner, |site, _| {
+    Ok(Response::text(site.name.clone()))
+})];
+
+/// Runs on a worker thread, and may block. An error is a 500, unless it is a [`Refusal`].
+type Handler = fn(&Site, &Request) -> Result<Response>;
+
+/// One line of the table.
+pub struct Route {
+    is_post: bool,
+    path: &'static str,
+    pub(super) audience: Audience,
+    pub(super) max_body_bytes: usize,
+    pub(super) handler: Handler,
+}
+
+impl Route {
+    /// Answers GET and HEAD.
+    const fn get(path: &'static str, audience: Audience, handler: Handler) -> Self {
+        Self {
+            is_post: false,
+            path,
+            audience,
+            max_body_bytes: 0,
+            handler,
+        }
+    }
+
+    /// Answers POST. A route that takes more than a form says so with `taking`.
+    pub const fn post(path: &'static str, audience: Audience, handler: Handler) -> Self {
+        Self {
+            is_post: true,
+            ..Self::get(path, audience, handler).taking(FORM_BYTES)
+        }
+    }
+
+    const fn taking(mut self, max_body_bytes: usize) -> Self {
+        self.max_body_bytes = max_body_bytes;
+        self
+    }
+
+    /// What follows the route's own part of `path`, if the route takes that path.
+    fn rest<'a>(&self, path: &'a str) -> Option<&'a str> {
+        match self.path.strip_suffix('*') {
+            Some(start) => path.strip_prefix(start),
+            None => (path == self.path).then_some(""),
+        }
+    }
+}
+
+/// The route for a request, and the rest of its path.
+pub fn find<'a>(method: &Method, path: &'a str) -> Result<(&'static Route, &'a str), Refusal> {
+    let mut allowed = Vec::new();
+    for route in ROUTES {
+        let Some(rest) = route.rest(path) else {
+            continue;
+        };
+        match (route.is_post, method) {
+            (true, &Method::POST) | (false, &Method::GET | &Method::HEAD) => {
+                return Ok((route, rest));
+            }
+            (true, _) => allowed.push("POST"),
+            (false, _) => allowed.push("GET, HEAD"),
+        }
+    }
+    if allowed.is_empty() {
+        return Err(Refusal::not_found("There is no such page."));
+    }
+    let allowed = allowed.join(", ");
+    let message = format!("This address takes only {allowed}.");
+    Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, message).with("allow", allowed))
+}
