@@ -9,7 +9,7 @@ use argh::FromArgs;
 use serde_json::json;
 
 use super::output::{Format, Listing, printable, stdout};
-use super::{harvest, piles};
+use super::piles;
 use crate::crawl::{Clock, MemoryPlan, SystemClock};
 use crate::doctor::{self, Device, Finding, Ground, Verdict};
 use crate::net::Proxies;
@@ -107,7 +107,7 @@ impl Doctor {
         };
         // Made even with no site to ask, since that checks the proxy's setting.
         let spools = SpoolPool::new(MemoryPlan::new(settings).spool_bytes, std::env::temp_dir());
-        let mut network = harvest::fetcher(&folder, settings, spools)?;
+        let mut network = crate::crawl::fetcher(&folder, settings, spools)?;
         Ok(doctor::try_sites(&mut network, &sites, date)?)
     }
 }

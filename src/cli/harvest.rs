@@ -3,39 +3,17 @@
 use std::io;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::signals::{self, Stop};
 use crate::crawl::{self, Ending, Manners, MemoryPlan, Operator, Orders, SystemClock, World};
-use crate::net::{Fetcher, Network, Options};
+use crate::net::Network;
 use crate::pile::{Commit, Pause, Phase, Row};
 use crate::service::Turn;
 use crate::settings::Settings;
 use crate::storage::{Disk, Folder, SpoolPool};
 
 const FULL_DISK_WAIT: Duration = Duration::from_secs(5);
-
-/// A fetcher set up by a pile's settings.
-pub fn fetcher(folder: &Folder, settings: &Settings, spools: SpoolPool) -> Result<Fetcher> {
-    let read = |name: &String| {
-        folder
-            .read_all(name)?
-            .with_context(|| format!("{} is missing", folder.describe(name)))
-    };
-    let options = Options {
-        connections: MemoryPlan::new(settings).connections,
-        user_agent: settings.user_agent(),
-        deadline: Duration::from_secs(settings.timeout_s.into()),
-        extra_roots_pem: settings
-            .ca_file
-            .as_ref()
-            .map(read)
-            .transpose()?
-            .unwrap_or_default(),
-        ..Options::default()
-    };
-    Fetcher::new(options, spools)
-}
 
 /// Crawls a pile whose lock the caller holds. A write that finds the disk full is treated as a
 /// power cut: the crawl resumes once there is room, or ends its turn if it has one.
@@ -69,7 +47,7 @@ pub fn take_turn(turn: Turn<'_>, stop: &Stop, operator: &mut dyn Operator) -> Re
     } = turn;
     let clock = SystemClock::default();
     let spools = SpoolPool::new(MemoryPlan::new(settings).spool_bytes, disk.root());
-    let mut network = fetcher(&folder, settings, spools.clone())?;
+    let mut network = crawl::fetcher(&folder, settings, spools.clone())?;
     stop.wake(&mut network)?;
     bell.map_or(Ok(()), |bell| network.wake_on_unread(bell))?;
     let interval = signals::wake_on_wishes(disk.root(), &mut network);

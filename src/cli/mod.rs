@@ -7,6 +7,7 @@ mod doctor;
 mod explain;
 mod graph;
 mod harvest;
+mod links;
 mod list;
 mod merge;
 mod ontology;
@@ -56,6 +57,7 @@ enum Command {
     List(list::List),
     Explain(explain::Explain),
     Graph(graph::Graph),
+    Links(links::Links),
     Ontology(ontology::Ontology),
     Mark(steer::Mark),
     Note(steer::Note),
@@ -79,6 +81,7 @@ impl Command {
             Self::List(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Graph(command) => command.run(),
+            Self::Links(command) => return command.run(),
             Self::Ontology(command) => return command.run(),
             Self::Mark(command) => command.run(),
             Self::Note(command) => command.run(),

@@ -12,7 +12,7 @@ use super::arguments::choice;
 use super::output::{Format, Listing, log, printable, stdout};
 use super::phrases::count;
 use super::signals::Stop;
-use super::{harvest, ontology, piles};
+use super::{ontology, piles};
 use crate::crawl::{Clock, MemoryPlan, SystemClock};
 use crate::engines::{
     self, Access, Gathered, Keys, MAX_PAGES, Medium, Merged, Merger, Moment, Plan, Search,
@@ -215,7 +215,7 @@ impl Seeds {
     ) -> Result<Gathered> {
         let (stop, clock) = (Stop::on_signals()?, SystemClock::default());
         let spools = SpoolPool::new(MemoryPlan::new(settings).spool_bytes, std::env::temp_dir());
-        let mut network = harvest::fetcher(pile, settings, spools)?;
+        let mut network = crate::crawl::fetcher(pile, settings, spools)?;
         stop.wake(&mut network)?;
         let open = |path: &PathBuf| {
             fs::create_dir_all(path)

@@ -304,9 +304,7 @@ impl Crawl<'_> {
         let flight = self.flights.by_ticket[ticket].take().expect("it started");
         let now = self.time.now();
         let host = self.knowledge.hosts.entry(flight.host, now);
-        let delay = Duration::from_millis(self.settings.delay_ms.into()).max(host.crawl_delay);
-        (host.is_in_flight, host.free_at) = (false, host.free_at.max(now + delay));
-        host.landed_at = Some(now);
+        host.land(Duration::from_millis(self.settings.delay_ms.into()), now);
         flight
     }
 

@@ -140,6 +140,12 @@ impl Host {
         (!self.is_in_flight && self.holds == 0).then(|| self.free_at.max(self.rests_until))
     }
 
+    /// Starts the pause after a request: our own `delay`, or the longer one of its robots.txt.
+    pub fn land(&mut self, delay: Duration, now: Duration) {
+        self.free_at = self.free_at.max(now + delay.max(self.crawl_delay));
+        (self.is_in_flight, self.landed_at) = (false, Some(now));
+    }
+
     /// Counts a request, and starts a rest until tomorrow if that reaches the cap.
     pub fn count_request(&mut self, daily_cap: u32, now: Duration, date: u64) {
         self.history.requests.spend((date / DAY_S) as i32, 1);

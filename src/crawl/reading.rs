@@ -97,7 +97,7 @@ pub fn unless_our_fault<T>(read: Result<T, PaperError>) -> io::Result<Result<T, 
 pub struct Reader {
     pub spools: SpoolPool,
     pub pages: PageReader,
-    inflater: Inflater,
+    pub inflater: Inflater,
 }
 
 impl Reader {
@@ -107,15 +107,6 @@ impl Reader {
             pages: PageReader::new(),
             inflater: Inflater::new(),
         }
-    }
-
-    pub fn decoded<'a>(
-        &'a mut self,
-        head: &Head,
-        body: &'a Spool,
-        limit_bytes: u64,
-    ) -> impl Read + 'a {
-        self.inflater.decode(head, body.reader(), limit_bytes)
     }
 
     /// Streams a page or a PDF into a sink; `None` if it is neither.

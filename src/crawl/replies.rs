@@ -208,9 +208,12 @@ impl Crawl<'_> {
         reply: Reply,
         reading: Option<Reading>,
     ) -> io::Result<()> {
-        let (status, asked) = (reply.head.status(), self.asked_pause(&reply.head));
+        let (status, asked) = (
+            reply.head.status(),
+            asked_pause(&reply.head, self.time.date()),
+        );
         let detail = || format!("status {status}");
-        if status == 429 || status == 503 && asked.is_some() {
+        if is_throttling(&reply.head, asked) {
             self.set_back(slot, Setback::Throttled, asked, &detail());
             return self.retry(slot, MAX_THROTTLED_TRIES, Skip::HttpError, detail());
         }
@@ -319,15 +322,6 @@ impl Crawl<'_> {
             host.free_at > now + LONG_PAUSE && setback == Setback::Throttled;
     }
 
-    /// The pause that a reply asks for with `Retry-After`.
-    pub(super) fn asked_pause(&self, head: &Head) -> Option<Duration> {
-        let now = SystemTime::UNIX_EPOCH + Duration::from_secs(self.time.date());
-        Some(
-            head.retry_after(now)?
-                .clamp(Duration::from_secs(1), LONGEST_RETRY_AFTER),
-        )
-    }
-
     fn retry(&mut self, slot: Slot, max_tries: u8, reason: Skip, detail: String) -> io::Result<()> {
         let (link, now) = (self.frontier.get_mut(slot), self.time.now());
         link.tries += 1;
@@ -367,7 +361,18 @@ impl Crawl<'_> {
     }
 }
 
-fn setback_for(failure: &Failure) -> Setback {
+/// The pause that a reply asks for with `Retry-After`.
+pub fn asked_pause(head: &Head, date: u64) -> Option<Duration> {
+    let asked = head.retry_after(SystemTime::UNIX_EPOCH + Duration::from_secs(date))?;
+    Some(asked.clamp(Duration::from_secs(1), LONGEST_RETRY_AFTER))
+}
+
+/// Whether a reply that asks for this pause turns the request away as one too many.
+pub fn is_throttling(head: &Head, asked: Option<Duration>) -> bool {
+    head.status() == 429 || head.status() == 503 && asked.is_some()
+}
+
+pub fn setback_for(failure: &Failure) -> Setback {
     match failure {
         Failure::NoSuchHost => Setback::NoSuchHost,
         Failure::CertificateTime | Failure::Tls(_) => Setback::Certificate,

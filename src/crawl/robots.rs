@@ -6,11 +6,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 use url::Url;
 
-use super::Crawl;
 use super::dispatch::{Errand, Flight, Job};
-use super::hosts::Setback;
+use super::hosts::{Host, Setback};
+use super::replies::asked_pause;
+use super::{Crawl, Scope};
 use crate::frontier::Slot;
-use crate::net::{Ending, Reply};
+use crate::net::{Ending, Head, Inflater, Reply};
 use crate::pile::{Skip, UrlKey, host_and_port};
 use crate::site::{AGENT, Robots};
 
@@ -86,7 +87,7 @@ impl RobotsCache {
         (now < cached.fetched_at + LIFETIME).then(|| cached.rules.allows(url))
     }
 
-    fn insert(&mut self, url: &Url, rules: Robots, now: Duration) {
+    pub fn insert(&mut self, url: &Url, rules: Robots, now: Duration) {
         let key = self.key(url);
         self.remove(key);
         self.used_bytes += rules.heap_bytes() + ENTRY_BYTES;
@@ -116,6 +117,47 @@ impl RobotsCache {
     }
 }
 
+/// Where a request for robots.txt goes next, if it is redirected and may follow.
+pub fn next_hop(url: &Url, reply: &Reply, hops: u8, scope: &Scope) -> Option<Url> {
+    let target = reply.head.redirect(url)?.ok()?;
+    let is_web = matches!(target.scheme(), "http" | "https") && target.username().is_empty();
+    (is_web && hops < MAX_HOPS && !scope.excludes_host(target.as_str())).then_some(target)
+}
+
+/// The rules that a reply gives; `None` if it leaves them unknown, which forbids everything.
+pub fn rules_in(reply: &Reply, inflater: &mut Inflater) -> Option<Robots> {
+    match reply.head.status() {
+        200..300 if matches!(reply.ending, Ending::Whole | Ending::TooLong) => {
+            let mut text = Vec::new();
+            let body = inflater.decode(&reply.head, reply.body.reader(), MAX_ROBOTS_BYTES + 1);
+            let read = body.take(MAX_ROBOTS_BYTES).read_to_end(&mut text);
+            (read.is_ok() || reply.ending == Ending::TooLong)
+                .then(|| Robots::parse(&text[..], AGENT))
+        }
+        200..300 | 429 | 500.. => None,
+        _ => Some(Robots::allow_all()),
+    }
+}
+
+/// What it means that a reply, which asks for this pause, gives no rules.
+pub fn setback_of(head: &Head, asked: Option<Duration>) -> Setback {
+    if asked.is_some() || head.status() == 429 {
+        Setback::Throttled
+    } else {
+        Setback::RobotsError
+    }
+}
+
+impl Host {
+    /// Takes up the rules that have just come.
+    pub fn obey(&mut self, rules: &Robots, now: Duration) {
+        // A site whose pages fail often still serves its robots.txt.
+        (self.history.setback).take_if(|(setback, _)| *setback != Setback::ServerErrors);
+        self.crawl_delay = rules.crawl_delay().unwrap_or_default().min(LIFETIME);
+        self.free_at = (self.free_at).max(now + self.crawl_delay.min(LONGEST_FIRST_DELAY));
+    }
+}
+
 impl Crawl<'_> {
     /// Holds the host of the taken link in `slot` until its robots.txt is known.
     pub(super) fn ask_for_robots(&mut self, slot: Slot, url: &Url) {
@@ -134,12 +176,7 @@ impl Crawl<'_> {
         hops: u8,
         reply: &Reply,
     ) -> io::Result<()> {
-        let target = reply.head.redirect(&flight.url).and_then(Result::ok);
-        let target = target
-            .filter(|url| matches!(url.scheme(), "http" | "https") && url.username().is_empty());
-        if let Some(url) =
-            target.filter(|url| hops < MAX_HOPS && !self.wishes.scope.excludes_host(url.as_str()))
-        {
+        if let Some(url) = next_hop(&flight.url, reply, hops, &self.wishes.scope) {
             let job = Job::Robots {
                 slot,
                 hops: hops + 1,
@@ -149,30 +186,11 @@ impl Crawl<'_> {
                 .push(Errand::new(job, url, reply.reach.min(flight.reach)));
             return Ok(());
         }
-        let is_whole = matches!(reply.ending, Ending::Whole | Ending::TooLong);
-        let rules = match reply.head.status() {
-            200..300 if is_whole => {
-                let mut text = Vec::new();
-                let body = self
-                    .reader
-                    .decoded(&reply.head, &reply.body, MAX_ROBOTS_BYTES + 1);
-                let read = body.take(MAX_ROBOTS_BYTES).read_to_end(&mut text);
-                (read.is_ok() || reply.ending == Ending::TooLong)
-                    .then(|| Robots::parse(&text[..], AGENT))
-            }
-            200..300 | 429 | 500.. => None,
-            _ => Some(Robots::allow_all()),
-        };
-        if let Some(rules) = rules {
+        if let Some(rules) = rules_in(reply, &mut self.reader.inflater) {
             return self.apply_robots(slot, rules, reply);
         }
-        let asked = self.asked_pause(&reply.head);
-        let is_throttled = asked.is_some() || reply.head.status() == 429;
-        let setback = if is_throttled {
-            Setback::Throttled
-        } else {
-            Setback::RobotsError
-        };
+        let asked = asked_pause(&reply.head, self.time.date());
+        let setback = setback_of(&reply.head, asked);
         self.set_back(
             slot,
             setback,
@@ -188,15 +206,8 @@ impl Crawl<'_> {
         let link = self.frontier.get(slot);
         let host = self.knowledge.hosts.entry(link.host, now);
         host.holds -= 1;
-        // A site whose pages fail often still serves its robots.txt.
-        host.history
-            .setback
-            .take_if(|(setback, _)| *setback != Setback::ServerErrors);
+        host.obey(&rules, now);
         host.history.is_start |= link.lead.trail.role.is_start();
-        host.crawl_delay = rules.crawl_delay().unwrap_or_default().min(LIFETIME);
-        host.free_at = host
-            .free_at
-            .max(now + host.crawl_delay.min(LONGEST_FIRST_DELAY));
         let sitemaps = rules.take_sitemaps();
         if host.history.is_start {
             self.offer_sitemaps(&url, &sitemaps, reply.reach)?;

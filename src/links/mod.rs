@@ -1,4 +1,12 @@
 //! Keeps links alive: detects changes, describes and announces them, follows others', and repairs files.
 
+mod event;
+mod event_log;
 pub mod live;
 pub mod vocabulary;
+
+pub use self::event::{Change, Event, Level};
+pub use self::event_log::{
+    EVENTS, EVENTS_FORMAT, MAX_DETAIL_BYTES, add_events, last_event, read_events,
+};
+pub use crate::crawl::{Courier, Delivery, Parcel, Undelivered};

@@ -11,7 +11,7 @@ use crate::storage::Spool;
 
 const DEFAULT_BODY_LIMIT_BYTES: u64 = 16 << 20;
 
-/// One `GET`.
+/// One `GET` or `POST`.
 #[derive(Clone, Debug)]
 pub struct Request {
     /// An `http` or `https` URL. A name and password in it go to its own host only.
@@ -22,6 +22,8 @@ pub struct Request {
     pub validators: Validators,
     /// Further headers. One named like a default, such as `Accept`, replaces it.
     pub headers: Vec<(&'static str, String)>,
+    /// Makes the request a `POST` of these bytes.
+    pub body: Option<Vec<u8>>,
     /// A longer body is cut here, with [`Ending::TooLong`].
     pub body_limit_bytes: u64,
     /// A longer body stops here for now, with [`Ending::Paused`].
@@ -38,6 +40,7 @@ impl Request {
             reach,
             validators: Validators::default(),
             headers: Vec::new(),
+            body: None,
             body_limit_bytes: DEFAULT_BODY_LIMIT_BYTES,
             pause_at_bytes: None,
             wants_body: |_| true,

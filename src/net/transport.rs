@@ -233,7 +233,6 @@ impl Buffers for Buffer {
         self.unread.start += amount;
     }
 
-    /// Only a request with a body needs this, and we send none.
     fn tmp_and_output(&mut self) -> (&mut [u8], &mut [u8]) {
         self.bytes().split_at_mut(BUFFER_BYTES / 2)
     }

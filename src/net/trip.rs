@@ -52,7 +52,10 @@ impl Trip {
     /// Whether a pooled connection will do. The pool knows hosts by name, and a name that once led
     /// to a private address must not carry a public page's link there.
     pub fn accepts_pooled(&self, peer: Option<Peer>) -> bool {
-        !self.is_retry.get() && peer.is_none_or(|peer| peer.needs <= self.request.reach)
+        // A `POST` must not be sent twice, as one on a stale connection would have to be.
+        !self.is_retry.get()
+            && self.request.body.is_none()
+            && peer.is_none_or(|peer| peer.needs <= self.request.reach)
     }
 
     pub fn make(&self, task: &Task) -> Result<Reply, Failure> {
@@ -104,7 +107,11 @@ impl Trip {
             let config = agent.configure_request(message);
             message = config.proxy(Some(proxy.forwarder.clone())).build();
         }
-        let response = agent.run(message).map_err(Failure::from_ureq)?;
+        let response = match &self.request.body {
+            Some(body) => agent.run(message.map(|()| &body[..])),
+            None => agent.run(message),
+        };
+        let response = response.map_err(Failure::from_ureq)?;
         Ok(response.into_body().into_reader())
     }
 
@@ -114,6 +121,9 @@ impl Trip {
         } = &self.request;
         let mut message = http::Request::new(());
         *message.uri_mut() = target(url)?;
+        if self.request.body.is_some() {
+            *message.method_mut() = http::Method::POST;
+        }
         let headers = message.headers_mut();
         for (name, value) in &self.client.default_headers {
             headers.insert(name, value.clone());

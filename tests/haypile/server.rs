@@ -22,6 +22,7 @@ pub struct Request {
     /// The target as sent, with its query.
     pub path: String,
     pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
     /// Which of the server's connections it came on, from 0.
     pub connection: usize,
 }
@@ -351,8 +352,8 @@ impl Shared {
     }
 }
 
-fn read_request(wire: impl BufRead, connection: usize) -> Option<Request> {
-    let mut lines = wire.lines();
+fn read_request(mut wire: impl BufRead, connection: usize) -> Option<Request> {
+    let mut lines = wire.by_ref().lines();
     let first = lines.next()?.ok()?;
     let mut words = first.split(' ');
     let mut request = Request {
@@ -360,10 +361,14 @@ fn read_request(wire: impl BufRead, connection: usize) -> Option<Request> {
         method: words.next()?.into(),
         path: words.next()?.into(),
         headers: Vec::new(),
+        body: Vec::new(),
         connection,
     };
     while let Some((name, value)) = lines.next()?.ok()?.split_once(':') {
         request.headers.push((name.into(), value.trim().into()));
     }
+    let length = request.header("content-length").map(str::parse);
+    request.body = vec![0; length.unwrap_or(Ok(0)).ok()?];
+    wire.read_exact(&mut request.body).ok()?;
     Some(request)
 }

@@ -90,3 +90,15 @@ fn a_password_and_a_cookie_go_to_their_own_host_only() {
             .starts_with("a.private.test:")
     );
 }
+
+#[test]
+fn a_post_goes_out_whole_on_a_connection_of_its_own() {
+    let (server, mut fetcher) = (Server::start(echo_path), fetcher());
+    text(&mut fetcher, get(server.url("/"))).unwrap();
+    let mut request = get(server.url("/hub"));
+    let body: Vec<u8> = (0..100_000u32).map(|at| (at % 251) as u8).collect();
+    request.body = Some(body.clone());
+    assert_eq!(text(&mut fetcher, request).unwrap(), "/hub");
+    let seen = server.log().remove(1);
+    assert!(seen.method == "POST" && seen.body == body && seen.connection == 1);
+}

@@ -1,0 +1,31 @@
+//! `haypile links`: one file for each of its commands.
+
+mod events;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use argh::FromArgs;
+
+/// Watch pages and linked data, and describe, announce and repair their changes.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "links", help_triggers("-h", "--help", "help"))]
+pub struct Links {
+    #[argh(subcommand)]
+    command: Command,
+}
+
+#[derive(FromArgs)]
+#[argh(subcommand)]
+enum Command {
+    Events(events::Events),
+}
+
+impl Links {
+    pub fn run(self) -> Result<ExitCode> {
+        match self.command {
+            Command::Events(command) => command.run(),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
