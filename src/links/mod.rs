@@ -3,6 +3,8 @@
 mod event;
 mod event_log;
 pub mod live;
+pub mod matching;
+pub mod triples;
 pub mod vocabulary;
 
 pub use self::event::{Change, Event, Level};

@@ -24,6 +24,7 @@ pub use check::{Fault, Finding, check, warning};
 pub use draw::{Extent, draw};
 pub use files::{Form, read, read_in, replace, write};
 pub use names::{NameError, Names};
+pub(crate) use rdf::{EntityBudget, declared_encoding};
 pub use topic::Recipe;
 pub use vocabulary::related;
 pub(crate) use vocabulary::{PREFIXES, namespace};

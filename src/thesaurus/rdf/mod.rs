@@ -4,6 +4,7 @@
 //! the model of that. A statement that the model has no field for becomes an attribute, so that
 //! [`write`] can state it again.
 
+mod entities;
 mod graph;
 mod iri;
 mod read;
@@ -11,6 +12,7 @@ mod roles;
 mod syntax;
 mod write;
 
+pub use entities::EntityBudget;
 pub use syntax::{declared_encoding, read_turtle, read_xml, write};
 
 /// The version of our own terms, which an export states.

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::Encoding;
-use foldhash::HashMap;
 use oxrdf::{NamedNode, Term, Triple};
 use oxrdfxml::{RdfXmlParser, RdfXmlSerializer};
 use oxttl::{NTriplesSerializer, TurtleParser, TurtleSerializer};
 use quick_xml::events::Event;
 
+use super::entities::EntityBudget;
 use super::graph::Graph;
 use super::{read, write::triples};
 use crate::ontology::Ontology;
@@ -20,8 +20,6 @@ use crate::thesaurus::vocabulary::{PREFIXES, prefixes, rdf};
 const BASE: &str = "file:///ontology";
 /// The serialiser of RDF/XML declares this namespace, whether or not it is used.
 const ALWAYS_DECLARED: &str = "http://www.w3.org/2005/11/its";
-/// Entities abbreviate namespaces. They may add this much to a file, and four times its size.
-const ENTITY_ALLOWANCE_BYTES: usize = 1 << 20;
 
 /// Reads Turtle, of which N-Triples is a part.
 pub fn read_turtle(text: &str) -> Result<Ontology> {
@@ -45,7 +43,9 @@ pub fn read_xml(text: &str) -> Result<Ontology> {
     let text = declared
         .map_or(text, |(_, rest)| rest)
         .replace("\r\n", "\n");
-    limit_entities(&text)?;
+    let mut entities = EntityBudget::default();
+    entities.declare(&text);
+    entities.spend(&text)?;
     ensure!(
         text.contains(rdf::TYPE.trim_end_matches("type")),
         "it is XML, but not RDF/XML"
@@ -106,44 +106,6 @@ pub fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
         .nth(1)?;
     // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
     Encoding::for_label(name.as_bytes()).map(Encoding::output_encoding)
-}
-
-/// Works out what the entities would expand to, since the parser expands them without limit.
-fn limit_entities(text: &str) -> Result<()> {
-    let mut sizes = HashMap::<&str, usize>::default();
-    let expansion = |text: &str, sizes: &HashMap<&str, usize>| {
-        let used = text
-            .split('&')
-            .skip(1)
-            .filter_map(|rest| sizes.get(rest.split_once(';')?.0));
-        used.fold(0_usize, |sum, &size| sum.saturating_add(size))
-    };
-    for declaration in text
-        .split('<')
-        .filter_map(|tag| tag.strip_prefix("!ENTITY"))
-    {
-        let declaration = declaration.trim_start();
-        let declaration = declaration
-            .strip_prefix('%')
-            .unwrap_or(declaration)
-            .trim_start();
-        if let Some((name, rest)) =
-            declaration.split_once(|letter: char| letter.is_ascii_whitespace())
-        {
-            let value = rest.split('"').nth(1).unwrap_or_default();
-            let size = value.len().saturating_add(expansion(value, &sizes));
-            sizes
-                .entry(name)
-                .and_modify(|known| *known = size.max(*known))
-                .or_insert(size);
-        }
-    }
-    let limit = ENTITY_ALLOWANCE_BYTES.saturating_add(text.len().saturating_mul(4));
-    ensure!(
-        expansion(text, &sizes) <= limit,
-        "its XML entities would expand to more than {limit} bytes"
-    );
-    Ok(())
 }
 
 /// The ontology in one of the three syntaxes.
