@@ -4,6 +4,7 @@ mod event;
 mod event_log;
 pub mod live;
 pub mod matching;
+pub mod sparql;
 pub mod triples;
 pub mod vocabulary;
 
