@@ -56,21 +56,18 @@ pub fn stdout() -> BufWriter<StdoutLock<'static>> {
 pub struct Listing {
     out: BufWriter<StdoutLock<'static>>,
     format: Format,
-    columns: &'static [&'static str],
+    columns: Vec<String>,
     unwritten: Vec<Vec<String>>,
     widths: Option<Vec<usize>>,
 }
 
 impl Listing {
-    pub fn new(
-        format: Format,
-        table: &'static [&'static str],
-        csv: &'static [&'static str],
-    ) -> io::Result<Self> {
+    pub fn new(format: Format, table: &[&str], csv: &[&str]) -> io::Result<Self> {
+        let columns = if format == Format::Csv { csv } else { table };
         let mut listing = Self {
             out: stdout(),
             format,
-            columns: if format == Format::Csv { csv } else { table },
+            columns: columns.iter().map(|name| name.to_string()).collect(),
             unwritten: vec![
                 table
                     .iter()
@@ -88,7 +85,8 @@ impl Listing {
     }
 
     pub fn row(&mut self, row: &Value) -> io::Result<()> {
-        let values = self.columns.iter().map(|&name| &row[name]);
+        let values: Vec<_> = self.columns.iter().map(|name| &row[name]).collect();
+        let values = values.into_iter();
         match self.format {
             Format::Jsonl => writeln!(self.out, "{row}"),
             Format::Csv => self.write_csv(values.map(spreadsheet_cell)),

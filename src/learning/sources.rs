@@ -80,9 +80,9 @@ impl Learner {
         let mut stored = StoredText::default();
         Ok(view.each_row(&positions, |row| {
             match row.page().and_then(|page| page.copy) {
-                Some(copy) => {
-                    stored.read(folder, &row.url, copy, &mut self.document(&row.url, true))
-                }
+                Some(copy) => stored
+                    .read(folder, &row.url, copy, &mut self.document(&row.url, true))
+                    .map(drop),
                 None => Ok(()),
             }
         })?)

@@ -41,7 +41,7 @@ pub use steering::{
     Latest, Proposal, STEERING, STEERING_FORMAT, STEERING_LOCK, Steer, Steering, Wish, add_steers,
     read_steering, steer, sync_steering,
 };
-pub use stored::StoredText;
+pub use stored::{Stored, StoredText};
 pub use survey::{Survey, end_of_segment};
 pub use tally::{Skip, Tally};
 pub use view::{Directory, View};

@@ -8,6 +8,7 @@ mod duplicates;
 mod emulated;
 mod fetching;
 mod formats;
+mod indexing;
 mod kills;
 mod learning;
 mod manuals;
