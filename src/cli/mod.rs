@@ -2,6 +2,8 @@
 
 mod arguments;
 mod citations;
+mod cluster;
+mod communities;
 mod crawl;
 mod doctor;
 mod explain;
@@ -57,6 +59,8 @@ enum Command {
     List(list::List),
     Explain(explain::Explain),
     Graph(graph::Graph),
+    Cluster(cluster::Cluster),
+    Communities(communities::Communities),
     Links(links::Links),
     Ontology(ontology::Ontology),
     Mark(steer::Mark),
@@ -81,6 +85,8 @@ impl Command {
             Self::List(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Graph(command) => command.run(),
+            Self::Cluster(command) => command.run(),
+            Self::Communities(command) => command.run(),
             Self::Links(command) => return command.run(),
             Self::Ontology(command) => return command.run(),
             Self::Mark(command) => command.run(),

@@ -58,7 +58,8 @@ impl Crawl<'_> {
             match steer.wish {
                 Wish::Seed(url, holds) => seeds.push((url, holds)),
                 Wish::Mark(url, _) => self.topic.remarked.push(url),
-                Wish::Block(..) | Wish::Note(..) | Wish::Suggestion(..) => {}
+                Wish::Block(..) | Wish::Note(..) | Wish::Suggestion(..) | Wish::ClusterName(..) => {
+                }
             }
             Ok(())
         })?;

@@ -1,4 +1,4 @@
-//! What the user has said about a harvest: marks, notes, blocks, seeds and suggestions taken.
+//! What the user has said about a harvest: marks, notes, blocks, seeds, suggestions and names.
 //!
 //! It is a log of its own, which any process can add to while the crawler runs. For each
 //! subject the latest wish holds, so undoing is one more wish.
@@ -35,6 +35,8 @@ pub enum Wish {
     Note(String, String),
     /// A suggestion for the topic is accepted or rejected; `None` takes that back.
     Suggestion(Proposal, Option<bool>),
+    /// A name for the cluster that holds these URLs; with none, the name is taken back.
+    ClusterName(String, Vec<String>),
 }
 
 /// A term for the topic, or a relation between two terms. Part of the file's format.
@@ -128,6 +130,8 @@ pub struct Steering {
     pub notes: Latest<String>,
     /// Suggestions by name, each with whether it is accepted.
     pub suggestions: Latest<(Proposal, Option<bool>)>,
+    /// The URLs of some pages of each named cluster, by its name.
+    pub cluster_names: Latest<Vec<String>>,
     /// The offset after the last wish.
     pub end: u64,
 }
@@ -189,6 +193,7 @@ impl Steering {
                 Wish::Block(host, holds) => all.blocks.set(host, time_ms, holds),
                 Wish::Seed(url, holds) => all.seeds.set(url, time_ms, holds),
                 Wish::Note(url, text) => all.notes.set(url, time_ms, text),
+                Wish::ClusterName(name, urls) => all.cluster_names.set(name, time_ms, urls),
                 Wish::Suggestion(proposal, verdict) => {
                     all.suggestions
                         .set(proposal.name(), time_ms, (proposal, verdict))

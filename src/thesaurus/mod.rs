@@ -25,6 +25,7 @@ pub use draw::{Extent, draw};
 pub use files::{Form, read, read_in, replace, write};
 pub use names::{NameError, Names};
 pub(crate) use rdf::{EntityBudget, declared_encoding};
+pub use sheet::records;
 pub use topic::Recipe;
 pub use vocabulary::related;
 pub(crate) use vocabulary::{PREFIXES, namespace};

@@ -2,7 +2,9 @@
 
 mod addresses;
 mod archives;
+mod clusters;
 mod commands;
+mod communities;
 mod doctor;
 mod duplicates;
 mod emulated;

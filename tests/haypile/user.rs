@@ -81,6 +81,16 @@ impl User {
             .collect()
     }
 
+    /// The JSON that a Python script prints.
+    pub fn python(&self, script: &str) -> Value {
+        let mut python = Command::new("python3");
+        python.args(["-c", script]).current_dir(self.scratch.path());
+        let output = Running::new(&mut python).finish();
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{complaint}");
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
     /// Crawls with no delay.
     pub fn crawl(&self, options: &[&str]) -> String {
         self.run(&[&["crawl", "pile", "--delay-ms", "0"], options].concat())

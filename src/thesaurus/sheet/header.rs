@@ -105,6 +105,7 @@ impl Column {
     }
 }
 
+/// The rows of a table, with their cells trimmed.
 pub fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
     let mut reader = ReaderBuilder::new();
     reader

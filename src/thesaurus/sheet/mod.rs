@@ -4,7 +4,7 @@ mod header;
 mod read;
 mod write;
 
-pub use header::has_header;
+pub use header::{has_header, records};
 pub use read::read;
 pub use write::write;
 
