@@ -234,7 +234,9 @@ impl Buffers for Buffer {
     }
 
     fn tmp_and_output(&mut self) -> (&mut [u8], &mut [u8]) {
-        self.bytes().split_at_mut(BUFFER_BYTES / 2)
+        // What is sent is taken from the start of the buffer.
+        let (output, tmp) = self.bytes().split_at_mut(BUFFER_BYTES / 2);
+        (tmp, output)
     }
 
     fn can_use_input(&self) -> bool {
