@@ -21,6 +21,8 @@
 //! | [`settings`] | What the user has chosen for a pile |
 //! | [`learning`] | From documents to an ontology: terms, synonyms, hierarchy and relations |
 //! | [`crawl`] | The loop that joins all of these |
+//! | [`steward`] | What a user asks of a pile and says to it, by command or browser |
+//! | [`html`] | What our own pages share: a style sheet, and stored pages as plain text |
 //! | [`study`] | Search, records, clusters and communities |
 //! | [`links`] | Changes to pages and linked data: watched, published, followed and repaired |
 //! | [`handover`] | Piles to USB sticks, steering from them, and many piles into one |
@@ -37,6 +39,7 @@ pub mod engines;
 pub mod focus;
 pub mod frontier;
 pub mod handover;
+pub mod html;
 pub mod learning;
 pub mod lexicon;
 pub mod links;
@@ -50,6 +53,7 @@ pub mod serve;
 pub mod service;
 pub mod settings;
 pub mod site;
+pub mod steward;
 pub mod storage;
 pub mod study;
 pub mod text;

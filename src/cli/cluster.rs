@@ -13,7 +13,7 @@ use serde_json::json;
 use super::arguments::choice;
 use super::output::{Format, Listing, log, printable, stdout};
 use super::phrases::count;
-use super::{piles, steer};
+use super::piles;
 use crate::progress::Progress;
 use crate::storage::Disk;
 use crate::study::cluster::{
@@ -213,7 +213,7 @@ impl Cluster {
         wishes.sort_by_key(
             |wish| matches!(wish, crate::pile::Wish::ClusterName(_, pages) if !pages.is_empty()),
         );
-        steer::make_wishes(disk, wishes)?;
+        crate::steward::make_wishes(disk, wishes)?;
         let mut out = stdout();
         lines
             .iter()

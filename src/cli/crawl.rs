@@ -20,6 +20,7 @@ use crate::pile::Steering;
 use crate::settings::{
     Hours, Keep, Range, Settings, is_url, keep_input, parse_address, read_seeds,
 };
+use crate::steward;
 use crate::storage::{Disk, Folder};
 
 /// So many bad lines of one file are shown.
@@ -241,10 +242,13 @@ impl Crawl {
             }
         }
         if self.ontology.is_some() || !self.branch.is_empty() {
-            settings.branches = self.branch.clone();
+            let file = self.ontology.as_deref().map(&mut *keep).transpose()?;
+            steward::choose_ontology(folder, &mut settings, file, &self.branch, warn)?;
         }
-        if let Some(path) = &self.ontology {
-            settings.ontology = Some(keep(path)?);
+        for term in self.term.iter().filter(|it| settings.dropped.contains(it)) {
+            warn(&format!(
+                "--term {term:?} stays out: it was deleted in the browser, and is under `dropped` in haypile.toml"
+            ));
         }
         settings.ca_file = self
             .ca_file

@@ -1,12 +1,13 @@
 //! Finds the pile that a command names.
 
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::pile::{CATALOG, LOCK, SERVICE_LOCK, STEERING_LOCK, View, WAITING_LOCK};
+use crate::pile::{CATALOG, LOCK, SERVICE_LOCK, View, WAITING_LOCK};
 use crate::settings::SETTINGS;
+pub use crate::steward::{lock_steering, now_ms};
 use crate::storage::{Disk, Folder, Lock};
 
 /// `status` holds the lock for an instant to see whether it is free.
@@ -69,20 +70,6 @@ pub fn lock(disk: &Disk) -> Result<Lock> {
         });
     }
     lock.with_context(|| format!("{pile} is in use: another haypile is already running on it"))
-}
-
-/// The right to add to a pile's wishes.
-pub fn lock_steering(disk: &Disk) -> Result<Lock> {
-    let lock = disk.lock(STEERING_LOCK, Duration::from_secs(30))?;
-    lock.context("another haypile has been writing to the pile's marks for 30 seconds")
-}
-
-/// The time to give a wish.
-pub fn now_ms() -> u64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .as_millis() as u64
 }
 
 /// The piles that a folder is or holds, of which there must be one.

@@ -10,9 +10,8 @@ use serde_json::{Map, Value, json};
 use super::output::{Format, Listing, printable, stdout};
 use super::phrases::{self, count, grouped, size};
 use super::piles;
-use crate::crawl::search_errors;
-use crate::pile::{Commit, LOCK, Pause, Phase, SERVICE_LOCK, Skip, View};
-use crate::settings::Settings;
+use crate::pile::{Commit, Phase};
+use crate::steward::Condition;
 
 const COLUMNS: &[&str] = &[
     "state",
@@ -45,28 +44,19 @@ pub struct Status {
 
 impl Status {
     pub fn run(self) -> Result<()> {
-        let (disk, folder) = piles::existing(&self.pile)?;
-        let (is_running, is_served) = (disk.is_locked(LOCK), disk.is_locked(SERVICE_LOCK));
-        let mut state = View::open(&folder)?
-            .map(|view| view.commit)
-            .unwrap_or_default();
-        let settings = Settings::load(&folder).ok().flatten().unwrap_or_default();
-        let errors = search_errors(&folder, &settings).unwrap_or_default();
-        // A crawler cannot write down that the disk is full.
-        if (is_running || is_served) && settings.budget.room_bytes(folder.space()?) == 0 {
-            state.phase = Phase::Paused(Pause::DiskFull);
-        }
+        let condition = Condition::of(&piles::existing(&self.pile)?.0)?;
+        let (state, errors) = (&condition.state, &condition.engine_errors);
         if self.format == Format::Table {
             let mut out = stdout();
-            if is_served {
-                let sentence = phrases::phase_in_service(state.phase, is_running).1;
+            if condition.is_served {
+                let sentence = condition.phrase().1;
                 writeln!(
                     out,
                     "{sentence}\nA service looks after the pile, and visits its sources again when they are due."
                 )?;
-                write_totals(&mut out, &state)?;
+                write_totals(&mut out, state)?;
             } else {
-                write_report(&mut out, &state, is_running)?;
+                write_report(&mut out, state, condition.is_running)?;
             }
             for (index, (engine, error)) in errors.iter().enumerate() {
                 let heading = if index == 0 {
@@ -83,39 +73,26 @@ impl Status {
             return Ok(out.flush()?);
         }
         let mut listing = Listing::new(self.format, COLUMNS, COLUMNS)?;
-        let mut row = record(&state, is_running, is_served);
-        row["engine_errors"] = errors.into_iter().collect();
+        let mut row = record(&condition);
+        row["engine_errors"] = errors.iter().cloned().collect();
         listing.row(&row)?;
         Ok(listing.finish()?)
     }
 }
 
-fn skips(state: &Commit) -> Vec<(Skip, u64)> {
-    let all = state
+fn record(condition: &Condition) -> Value {
+    let state = &condition.state;
+    let (tally, (name, sentence)) = (&state.tally, condition.phrase());
+    let skipped = state
         .tally
-        .skips
-        .iter()
-        .map(|(&reason, &number)| (reason, number));
-    let mut skips: Vec<_> = all.filter(|&(_, number)| number > 0).collect();
-    skips.sort_by_key(|&(_, number)| std::cmp::Reverse(number));
-    skips
-}
-
-fn record(state: &Commit, is_running: bool, is_served: bool) -> Value {
-    let phrase = if is_served {
-        phrases::phase_in_service
-    } else {
-        phrases::phase
-    };
-    let (tally, (name, sentence)) = (&state.tally, phrase(state.phase, is_running));
-    let skipped = skips(state)
+        .commonest_skips()
         .into_iter()
         .map(|(reason, number)| (reason.names().0.to_owned(), number.into()));
     json!({
         "state": name,
         "message": sentence,
-        "running": is_running,
-        "service": is_served,
+        "running": condition.is_running,
+        "service": condition.is_served,
         "updated": phrases::moment(state.time),
         "pages": tally.pages,
         "relevant": tally.relevant,
@@ -186,7 +163,7 @@ fn write_totals(out: &mut dyn Write, state: &Commit) -> io::Result<()> {
     };
     writeln!(out, "Waiting       {}{more}", count(state.waiting, "link"))?;
     writeln!(out, "Last saved    {}", phrases::date(state.time))?;
-    for (index, (reason, number)) in skips(state).into_iter().enumerate() {
+    for (index, (reason, number)) in tally.commonest_skips().into_iter().enumerate() {
         let heading = if index == 0 { "\nSkipped\n" } else { "" };
         writeln!(
             out,

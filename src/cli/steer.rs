@@ -9,21 +9,9 @@ use serde::Deserialize;
 
 use super::arguments::choice;
 use super::piles;
-use crate::pile::{self, Steering, Wish};
+use crate::pile::{Steering, Wish};
 use crate::settings::{parse_address, parse_host};
-use crate::storage::Disk;
-
-const MAX_NOTE_BYTES: usize = 64 * 1024;
-
-/// Durably adds wishes to a pile.
-pub fn make_wishes(disk: &Disk, wishes: Vec<Wish>) -> Result<()> {
-    let _lock = piles::lock_steering(disk)?;
-    Ok(pile::steer(
-        &crate::storage::Folder::new(disk.clone()),
-        piles::now_ms(),
-        wishes,
-    )?)
-}
+use crate::steward::make_wishes;
 
 /// `is_in_force` is given for an undo, and says whether there is anything to undo.
 fn wish(
@@ -109,10 +97,6 @@ pub struct Note {
 impl Note {
     pub fn run(self) -> Result<()> {
         let (url, text) = (String::from(parse_address(&self.url)?), self.text.trim());
-        ensure!(
-            text.len() <= MAX_NOTE_BYTES,
-            "a note can be at most 64 KiB long"
-        );
         let done = format!(
             "{}: {url}",
             if text.is_empty() {

@@ -60,6 +60,7 @@ pub use self::portal::{is_diverted, looks_like_login, may_be_forged};
 pub use self::recatalogue::recatalogue;
 pub use self::scope::{Scope, each_start};
 pub use self::searching::search_errors;
+pub use self::thesaurus::try_topic;
 pub use self::topic::TOPIC;
 pub use self::wiring::fetcher;
 use crate::focus::{Evidence, Focus};

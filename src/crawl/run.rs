@@ -49,7 +49,7 @@ impl Crawl<'_> {
             match self.network.wait(sooner(timeout, longest))? {
                 Event::Replied(ticket, reply) => self.on_reply(ticket, reply)?,
                 Event::Failed(ticket, failure) => self.on_failure(ticket, failure)?,
-                Event::Woken => self.heed_wishes()?,
+                Event::Woken => self.heed_wishes().and_then(|()| self.heed_ontology())?,
             }
         };
         self.finish(phase, resume_at)

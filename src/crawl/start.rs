@@ -80,7 +80,10 @@ impl<'a> Crawl<'a> {
             connection: Default::default(),
             watches: Default::default(),
             pacing: Default::default(),
-            topic: Default::default(),
+            topic: topic::TopicState {
+                vocabulary: settings.vocabulary(),
+                ..Default::default()
+            },
             searching: super::searching::Searching::open(folder, settings, orders.turn.is_none())?,
             set_aside_until: None,
             shortcuts: Vec::new(),

@@ -13,7 +13,7 @@ use crate::focus::{Focus, Learned};
 use crate::learning::{Budget, Learner};
 use crate::ontology::{Compiled, MAX_EXAMPLES};
 use crate::pile::{Location, Outcome, Proposal, Role, Row, Skip, Steering, Trail, UrlKey};
-use crate::settings::{Keep, is_url};
+use crate::settings::{Keep, Vocabulary, is_url};
 use crate::storage::Folder;
 
 /// The name of the compiled ontology.
@@ -21,6 +21,10 @@ pub const TOPIC: &str = "topic.ontology";
 
 #[derive(Default)]
 pub struct TopicState {
+    /// The user's ontology, which may be replaced while the crawl runs.
+    pub vocabulary: Vocabulary,
+    /// A hash of the settings' file when it was last looked at.
+    pub settings_seen: Option<u64>,
     /// While set, only examples are fetched.
     pub awaits_examples: bool,
     /// Whether something that the topic depends on may have changed.
@@ -273,7 +277,7 @@ impl Crawl<'_> {
         let has_sources = !settings.terms.is_empty()
             || !files.is_empty()
             || lessons.iter().any(|lesson| lesson.is_relevant);
-        if let Some(name) = &settings.ontology {
+        if let Some(name) = &self.topic.vocabulary.ontology.clone() {
             let examples = files.len() + lessons.iter().filter(|lesson| lesson.is_relevant).count();
             self.compile_with(name, learner.topic(true)?, examples)?;
         } else {

@@ -46,3 +46,14 @@ pub trait Sink {
     /// The anchor text is complete.
     fn link_end(&mut self);
 }
+
+/// For a reader that wants only a page's facts.
+impl Sink for () {
+    fn text(&mut self, _: &str, _: Zone) {}
+
+    fn block_end(&mut self) {}
+
+    fn link_start(&mut self, _: Link<'_>) {}
+
+    fn link_end(&mut self) {}
+}

@@ -106,6 +106,14 @@ impl Tally {
         self.relevant as f64 / self.pages.max(1) as f64
     }
 
+    /// The reasons for which anything was skipped, the commonest first.
+    pub fn commonest_skips(&self) -> Vec<(Skip, u64)> {
+        let all = self.skips.iter().map(|(&reason, &number)| (reason, number));
+        let mut skips: Vec<_> = all.filter(|&(_, number)| number > 0).collect();
+        skips.sort_by_key(|&(_, number)| std::cmp::Reverse(number));
+        skips
+    }
+
     /// Counts links that were passed over.
     pub fn skip(&mut self, reason: Skip, count: u64) {
         if count > 0 {

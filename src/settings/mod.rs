@@ -59,6 +59,9 @@ pub struct Settings {
     pub ontology: Option<String>,
     /// If any, only these of its concepts and those below them are the topic.
     pub branches: Vec<String>,
+    /// Names that were deleted from the ontology, and that examples and terms do not bring back.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<String>,
     /// Starting points that say nothing about the topic.
     pub seeds: Vec<String>,
     /// Files of such starting points, within the pile.
@@ -107,6 +110,17 @@ pub struct Settings {
     pub search: SearchSettings,
 }
 
+/// The settings that an edit of the ontology changes, and that a running crawl follows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Vocabulary {
+    /// [`Settings::ontology`].
+    pub ontology: Option<String>,
+    /// [`Settings::branches`].
+    pub branches: Vec<String>,
+    /// [`Settings::dropped`].
+    pub dropped: Vec<String>,
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -115,6 +129,7 @@ impl Default for Settings {
             terms: Vec::new(),
             ontology: None,
             branches: Vec::new(),
+            dropped: Vec::new(),
             seeds: Vec::new(),
             seed_files: Vec::new(),
             strategy: None,
@@ -151,6 +166,20 @@ impl Settings {
     /// Whether anything here describes a topic.
     pub fn has_topic(&self) -> bool {
         !self.examples.is_empty() || !self.terms.is_empty() || self.ontology.is_some()
+    }
+
+    /// The ontology, and how it is used.
+    pub fn vocabulary(&self) -> Vocabulary {
+        Vocabulary {
+            ontology: self.ontology.clone(),
+            branches: self.branches.clone(),
+            dropped: self.dropped.clone(),
+        }
+    }
+
+    /// Replaces the ontology, and how it is used.
+    pub fn set_vocabulary(&mut self, new: Vocabulary) {
+        (self.ontology, self.branches, self.dropped) = (new.ontology, new.branches, new.dropped);
     }
 
     /// The size at which an archive closes. Only closed ones can be freed, so a storage budget
@@ -201,6 +230,7 @@ impl Settings {
             &mut self.examples,
             &mut self.terms,
             &mut self.branches,
+            &mut self.dropped,
             &mut self.seeds,
             &mut self.seed_files,
             &mut self.hosts,

@@ -17,7 +17,7 @@ pub fn cut_to_branches(ontology: Ontology, names: &[String]) -> Result<Ontology,
 }
 
 /// For each concept, whether it is in one of the branches.
-pub(super) fn members(ontology: &Ontology, names: &[String]) -> Result<Vec<bool>, NameError> {
+pub fn members(ontology: &Ontology, names: &[String]) -> Result<Vec<bool>, NameError> {
     if names.is_empty() {
         return Ok(vec![true; ontology.concepts.len()]);
     }

@@ -57,7 +57,7 @@ pub(super) fn similar<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> V
 }
 
 /// A name without the differences of case, width and spacing that a typist does not mean.
-pub(super) fn fold(name: &str) -> String {
+pub fn fold(name: &str) -> String {
     let words: Vec<_> = name.split_whitespace().collect();
     words.join(" ").nfkc().collect::<String>().to_lowercase()
 }

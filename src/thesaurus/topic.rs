@@ -6,13 +6,14 @@ use anyhow::{Result, ensure};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::merge::{exclusions, merge};
+use super::merge::{exclusions, key, merge};
 use super::names::local_name;
 use super::vocabulary::owl;
 use super::{branch, senses};
 use crate::ontology::{
     Axiom, Compiled, Concept, ConceptKind, Credit, Label, LabelKind, Ontology, Value, Weights,
 };
+use crate::text::Language;
 
 /// The user's ontology counts as much as this many examples.
 const WORTH_IN_EXAMPLES: f32 = 3.0;
@@ -26,6 +27,8 @@ pub struct Recipe {
     pub branches: Vec<String>,
     /// What the examples and terms gave.
     pub learned: Ontology,
+    /// Names that are to be left out of that.
+    pub dropped: Vec<String>,
     /// How many relevant examples there were.
     pub examples: usize,
 }
@@ -35,6 +38,7 @@ impl Recipe {
     /// holds the whole ontology in memory; [`super::child`] keeps that out of a crawl.
     pub fn topic(self) -> Result<(Ontology, Option<String>)> {
         let mut ontology = super::read(&self.file)?;
+        let learned = without(self.learned, &self.dropped);
         let warning = super::warning(&ontology);
         let members = branch::members(&ontology, &self.branches)?;
         for (concept, is_member) in ontology.concepts.iter_mut().zip(members) {
@@ -53,7 +57,7 @@ impl Recipe {
             ontology
                 .concepts
                 .iter()
-                .chain(&self.learned.concepts)
+                .chain(&learned.concepts)
                 .any(Concept::is_in_topic),
             "the topic is empty: no concept of {} has both a label and a weight",
             if self.branches.is_empty() {
@@ -63,9 +67,30 @@ impl Recipe {
             }
         );
         senses::separate(&mut ontology);
-        let joined = join(ontology, self.learned, self.examples)?;
+        let joined = join(ontology, learned, self.examples)?;
         Ok((needed(joined), warning))
     }
+}
+
+/// What was learned, less the labels that have one of these names and the concepts that go by one.
+fn without(mut learned: Ontology, names: &[String]) -> Ontology {
+    if names.is_empty() {
+        return learned;
+    }
+    let language = Language::from_tag(&learned.language).unwrap_or_default();
+    let stems = |text: &str| key(&Label::new(text, "", LabelKind::Hidden), language).1;
+    let names: HashSet<_> = names.iter().map(|name| stems(name)).collect();
+    let is_wanted = |label: &Label| !names.contains(&stems(&label.text));
+    let mut is_kept = Vec::new();
+    for concept in &mut learned.concepts {
+        is_kept.push(concept.labels.first().is_none_or(is_wanted));
+        concept.labels.retain(is_wanted);
+    }
+    let mut learned = branch::retain(learned, &is_kept);
+    if !learned.concepts.iter().any(Concept::is_in_topic) {
+        learned.threshold = None;
+    }
+    learned
 }
 
 fn is_deprecated(concept: &Concept) -> bool {

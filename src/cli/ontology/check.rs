@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::cli::output::{Format, Listing, printable, stdout};
 use crate::cli::phrases::{count, grouped};
 use crate::ontology::Ontology;
-use crate::thesaurus::{self, Finding};
+use crate::thesaurus::{self, Fault, Finding};
 
 /// So many of each kind are shown to a person, unless all are asked for.
 const SHOWN_ERRORS: usize = 10;
@@ -63,15 +63,9 @@ impl Check {
     ) -> std::io::Result<()> {
         let mut out = stdout();
         for kind in findings.chunk_by(|one, other| one.fault == other.fault) {
-            let first = row(ontology, &kind[0]);
-            let word = |key: &str| first[key].as_str().unwrap_or_default().replace('_', " ");
-            writeln!(
-                out,
-                "{}: {} ({})",
-                word("severity"),
-                word("fault"),
-                grouped(kind.len() as u64)
-            )?;
+            let fault = kind[0].fault;
+            let number = grouped(kind.len() as u64);
+            writeln!(out, "{}: {} ({number})", severity(fault), fault.words())?;
             let usual = if kind[0].fault.is_error() {
                 SHOWN_ERRORS
             } else {
@@ -105,10 +99,14 @@ impl Check {
     }
 }
 
+fn severity(fault: Fault) -> &'static str {
+    if fault.is_error() { "error" } else { "warning" }
+}
+
 fn row(ontology: &Ontology, finding: &Finding) -> Value {
     let ids = || finding.concepts.iter();
     json!({
-        "severity": if finding.fault.is_error() { "error" } else { "warning" },
+        "severity": severity(finding.fault),
         "fault": finding.fault,
         "concepts": ids().map(|&id| ontology.name(id)).collect::<Vec<_>>(),
         "iris": ids().map(|id| ontology.concepts.get(id.index())?.iri.as_deref()).collect::<Vec<_>>(),

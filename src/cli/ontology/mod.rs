@@ -17,10 +17,10 @@ use argh::FromArgs;
 use super::output::{log, printable};
 use super::{phrases, piles};
 use crate::crawl::TOPIC;
-use crate::ontology::{self, TopicBuilder};
+use crate::ontology;
 use crate::settings::Settings;
 use crate::storage::Folder;
-use crate::thesaurus::{self, Form, Recipe, child};
+use crate::thesaurus::{self, Form, child};
 
 /// Work with ontologies, thesauri and term lists.
 #[derive(FromArgs)]
@@ -130,16 +130,5 @@ pub(super) fn try_topic(settings: &Settings, given: Option<&Path>, pile: &Folder
         "--ontology {}: there is no such file",
         file.display()
     );
-    let mut terms = TopicBuilder::new();
-    settings
-        .terms
-        .iter()
-        .try_for_each(|term| terms.add_term(term))?;
-    let recipe = Recipe {
-        file,
-        branches: settings.branches.clone(),
-        learned: terms.build_addition()?,
-        examples: 0,
-    };
-    child::compile(&recipe, &mut io::sink()).map(warn)
+    crate::crawl::try_topic(file, &settings.vocabulary(), &settings.terms).map(warn)
 }

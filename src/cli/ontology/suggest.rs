@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::cli::output::{Format, Listing, log, printable};
-use crate::cli::{piles, steer};
-use crate::crawl::TOPIC;
-use crate::learning::{self, Budget, Learner, MAX_DOCUMENTS, Suggestion};
+use crate::cli::piles;
+use crate::learning::{MAX_DOCUMENTS, Suggestion};
 use crate::pile::{Proposal, Steering, Wish};
+use crate::steward::{self, SUGGESTING_PAGES};
 
 const TABLE: &[&str] = &["id", "name", "mentions", "pages", "url", "extract"];
 const CSV: &[&str] = &[
@@ -43,7 +43,7 @@ pub struct Suggest {
     #[argh(option, arg_name = "N", default = "20")]
     limit: usize,
     /// how many of the best pages to read (100)
-    #[argh(option, arg_name = "N", default = "100")]
+    #[argh(option, arg_name = "N", default = "SUGGESTING_PAGES")]
     pages: usize,
     /// table, jsonl or csv (table)
     #[argh(option, default = "Format::Table")]
@@ -80,18 +80,7 @@ impl Suggest {
     }
 
     fn suggestions(&self, decided: &[Proposal]) -> Result<Vec<Suggestion>> {
-        let mut learner = Learner::new(Budget::COMMAND);
-        learner.read_pile(&piles::view(&self.pile)?, self.pages)?;
-        let topic = self
-            .pile
-            .join(TOPIC)
-            .exists()
-            .then(|| super::load(&self.pile));
-        Ok(learning::suggest(
-            learner,
-            &topic.transpose()?.unwrap_or_default(),
-            decided,
-        ))
+        steward::suggestions(&piles::view(&self.pile)?, self.pages, decided)
     }
 
     fn list(&self, suggestions: Vec<Suggestion>) -> Result<()> {
@@ -154,7 +143,7 @@ impl Suggest {
         let wishes = decisions
             .iter()
             .map(|(proposal, verdict, _)| Wish::Suggestion(proposal.clone(), *verdict));
-        steer::make_wishes(&piles::existing(&self.pile)?.0, wishes.collect())?;
+        steward::make_wishes(&piles::existing(&self.pile)?.0, wishes.collect())?;
         for (proposal, _, done) in decisions {
             writeln!(io::stdout(), "{done}: {}", printable(&proposal.name()))?;
         }

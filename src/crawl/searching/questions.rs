@@ -11,7 +11,6 @@ use crate::crawl::start::stamp;
 use crate::engines::{Origin, Plan, Query};
 use crate::frontier::Judge;
 use crate::net::Reach;
-use crate::page::{Link, Sink, Zone};
 use crate::paper;
 use crate::pile::{Row, UrlKey};
 use crate::settings::is_url;
@@ -66,16 +65,6 @@ impl Questions {
     }
 }
 
-/// Takes none of a paper's text.
-struct Unread;
-
-impl Sink for Unread {
-    fn text(&mut self, _: &str, _: Zone) {}
-    fn block_end(&mut self) {}
-    fn link_start(&mut self, _: Link<'_>) {}
-    fn link_end(&mut self) {}
-}
-
 impl Crawl<'_> {
     /// Makes the first queries, unless they were made from the same settings before.
     pub(super) fn plan_searches(&mut self, searching: &mut Searching) -> Result<()> {
@@ -97,7 +86,7 @@ impl Crawl<'_> {
                     .for_each(|page| plan.add_title(&page.title));
             } else if let Some(file) = self.pile.folder.read(example)? {
                 // An unreadable paper was named when the topic was built.
-                paper::read_any(example, &mut file.reader(0), &mut Unread)
+                paper::read_any(example, &mut file.reader(0), &mut ())
                     .iter()
                     .for_each(|paper| plan.add_paper(paper));
             }

@@ -133,8 +133,7 @@ impl Instructions {
         let recipe = Recipe {
             file: folder.describe(&name).into(),
             branches: branches.clone(),
-            learned: Default::default(),
-            examples: 0,
+            ..Recipe::default()
         };
         recipe.topic()?;
         self.ontology = Some((name, file));

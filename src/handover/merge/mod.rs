@@ -168,10 +168,11 @@ fn take_settings(
         copy::mirror(from, &into, SETTINGS)?;
         return Ok(true);
     };
+    let vocabulary = theirs.vocabulary();
     ours.seeds.extend(theirs.seeds);
     ours.seed_files.extend(theirs.seed_files);
     if history.is_led_by(id) {
-        (ours.ontology, ours.branches) = (theirs.ontology, theirs.branches);
+        ours.set_vocabulary(vocabulary);
         (ours.examples, ours.terms) = (theirs.examples, theirs.terms);
     }
     ours.normalise()?;

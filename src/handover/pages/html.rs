@@ -24,8 +24,9 @@ pub fn head(title: &str) -> String {
         "<html lang=en><meta charset=utf-8>\
          <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\
          <meta http-equiv=x-dns-prefetch-control content=off><meta name=referrer content=no-referrer>\
-         <meta name=viewport content=\"width=device-width\">\n<title>{}</title>\n<style>\n{}</style>\n<body>\n",
+         <meta name=viewport content=\"width=device-width\">\n<title>{}</title>\n<style>\n{}{}</style>\n<body>\n",
         escape(title),
+        crate::html::STYLE,
         include_str!("style.css")
     )
 }

@@ -64,7 +64,7 @@ pub fn write(
             ),
         };
         let pages = shown.iter().skip((number - 1) * length).take(length);
-        body += "<ol>\n";
+        body += "<ol class=entries>\n";
         view.each_row(
             &pages.map(|page| page.position).collect::<Vec<_>>(),
             |row| {
@@ -106,7 +106,7 @@ fn status(view: &View, shown: usize, has_report: bool, orders: SyncOrders) -> St
     };
     format!(
         "<nav><a href=\"../{INDEX}\">← All harvests on this stick</a></nav>\n<h1>{}</h1>\n\
-         <p>{}</p><p class=soft>As of {}</p>\n<dl>{}</dl>\n{}<h2>{heading}</h2>\n",
+         <p>{}</p><p class=soft>As of {}</p>\n<dl class=figures>{}</dl>\n{}<h2>{heading}</h2>\n",
         escape(orders.name),
         escape(phrases::phase(commit.phase, orders.is_running).1),
         phrases::date(commit.time),

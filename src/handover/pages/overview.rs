@@ -37,7 +37,7 @@ pub fn write_overviews(stick: &Folder, notices: &mut Vec<String>) -> io::Result<
         });
         format!(
             "<h1>{TITLE}</h1>\n<p class=soft>Pages that haypile gathered from the web. \
-             You need no network to read them.</p>\n<h2>Choose one</h2><ol>\n{}</ol>\n",
+             You need no network to read them.</p>\n<h2>Choose one</h2><ol class=entries>\n{}</ol>\n",
             items.collect::<String>()
         )
     };

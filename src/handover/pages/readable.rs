@@ -12,15 +12,12 @@ use super::html::{self, escape};
 use super::lists::Shown;
 use crate::handover::copy;
 use crate::handover::manifest::folders_in;
-use crate::page::{Link, Sink, Zone};
 use crate::pile::{Location, Row, Segment, StoredText, View, host_and_port, phrases};
 use crate::storage::Folder;
 
 const PAGES: &str = "pages";
 /// The stretch of a segment that one file covers, which makes 256 files in a segment's folder.
 const BUNDLE_BYTES: u64 = 256 * 1024;
-/// A copy ends after so much text.
-const MAX_TEXT_BYTES: usize = 4 << 20;
 
 /// The files that hold readable copies.
 pub struct Readable(BTreeSet<String>);
@@ -111,57 +108,14 @@ fn opening(row: &Row, pile_name: &str) -> String {
 }
 
 fn text(folder: &Folder, row: &Row, copy: Location, stored: &mut StoredText) -> io::Result<String> {
-    let mut blocks = Blocks {
-        title: row.page().map_or("", |page| &page.title),
-        ..Blocks::default()
-    };
-    stored.read(folder, &row.url, copy, &mut blocks)?;
-    let remark = match blocks.html.len() {
-        0 => "No text can be shown.",
-        MAX_TEXT_BYTES.. => "The text is cut short here.",
-        _ => return Ok(blocks.html),
+    let title = row.page().map_or("", |page| &page.title);
+    let text = crate::html::Readable::of(folder, &row.url, title, copy, stored)?;
+    let Some(remark) = text.remark() else {
+        return Ok(text.html);
     };
     let file = copy.segment.path();
     Ok(format!(
         "{}<p class=soft lang=en>{remark} All that was fetched is in {file}.</p>",
-        blocks.html
+        text.html
     ))
-}
-
-/// Turns a page's own text into headings and paragraphs.
-#[derive(Default)]
-struct Blocks<'a> {
-    title: &'a str,
-    html: String,
-    block: String,
-    is_heading: bool,
-}
-
-impl Sink for Blocks<'_> {
-    fn text(&mut self, text: &str, zone: Zone) {
-        if matches!(zone, Zone::Heading | Zone::Body)
-            && self.html.len() + self.block.len() < MAX_TEXT_BYTES
-        {
-            self.is_heading |= zone == Zone::Heading;
-            self.block.push_str(text);
-        }
-    }
-
-    fn block_end(&mut self) {
-        let tag = if std::mem::take(&mut self.is_heading) {
-            "h2"
-        } else {
-            "p"
-        };
-        let text = self.block.trim();
-        let repeats_title = tag == "h2" && self.html.is_empty() && self.title.contains(text);
-        if !text.is_empty() && !repeats_title {
-            self.html += &format!("<{tag} dir=auto>{}</{tag}>\n", escape(text));
-        }
-        self.block.clear();
-    }
-
-    fn link_start(&mut self, _link: Link<'_>) {}
-
-    fn link_end(&mut self) {}
 }

@@ -54,6 +54,12 @@ impl Fault {
     pub fn is_error(self) -> bool {
         self <= Self::LabelClash
     }
+
+    /// Its name in words, such as "dangling reference".
+    pub fn words(self) -> String {
+        let name = serde_json::to_value(self).unwrap_or_default();
+        name.as_str().unwrap_or_default().replace('_', " ")
+    }
 }
 
 /// One fault.

@@ -6,7 +6,7 @@ mod read;
 mod syntax;
 mod write;
 
-pub use read::read;
+pub use read::{comments, read};
 pub use syntax::{is_language, read_number};
 pub use write::{write, write_terms};
 

@@ -116,6 +116,15 @@ pub fn read(text: &str) -> Result<Ontology> {
     Ok(reader.ontology)
 }
 
+/// An outline's comments, each as a line of its own that quotes what it stood beside.
+pub fn comments(text: &str) -> impl Iterator<Item = String> {
+    let comment = |line: &str| match cut(line, " # ") {
+        _ if line.starts_with('#') => Some(line.to_owned()),
+        (content, remark) => Some(format!("# {content}: {}", remark?)),
+    };
+    text.split(['\n', '\r']).map(str::trim).filter_map(comment)
+}
+
 fn indentation(line: &str) -> usize {
     let blanks = line.chars().take_while(|letter| letter.is_whitespace());
     blanks.fold(0, |column, blank| match blank {

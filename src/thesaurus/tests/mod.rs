@@ -1,3 +1,4 @@
+mod editing;
 mod faults;
 mod reading;
 mod round_trip;
