@@ -1,6 +1,7 @@
 //! Tells the user how far a long step has come, and says nothing of a quick one.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// A step that ends sooner is never mentioned.
@@ -15,6 +16,8 @@ pub struct Progress {
     due: Option<Instant>,
     is_terminal: bool,
     has_open_line: bool,
+    /// Takes each line in the place of standard error.
+    board: Option<Arc<Mutex<String>>>,
 }
 
 impl Progress {
@@ -24,7 +27,15 @@ impl Progress {
             due: None,
             is_terminal: false,
             has_open_line: false,
+            board: None,
         }
+    }
+
+    /// Keeps the latest line where another thread can read it.
+    pub fn on_board(board: Arc<Mutex<String>>) -> Self {
+        let mut progress = Self::silent();
+        (progress.due, progress.board) = (Some(Instant::now()), Some(board));
+        progress
     }
 
     /// One changing line on a terminal, or a line now and then in a log.
@@ -33,6 +44,7 @@ impl Progress {
             due: Some(Instant::now() + PATIENCE),
             is_terminal: io::stderr().is_terminal(),
             has_open_line: false,
+            board: None,
         }
     }
 
@@ -43,6 +55,11 @@ impl Progress {
         }
         let of = total.map(|total| format!(" of {total}"));
         let line = format!("{step}: {done}{}", of.unwrap_or_default());
+        if let Some(board) = &self.board {
+            *board.lock().unwrap_or_else(PoisonError::into_inner) = line;
+            self.due = Some(Instant::now() + TERMINAL_INTERVAL);
+            return;
+        }
         let (text, interval) = match self.is_terminal {
             true => (format!("{ERASE_LINE}{line}"), TERMINAL_INTERVAL),
             false => (format!("{line}\n"), LOG_INTERVAL),

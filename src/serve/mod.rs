@@ -3,8 +3,10 @@
 //! [`http`] moves bytes and holds the limits, [`guard`] decides who may ask what, and [`routes`]
 //! names a plain, blocking function for each path.
 
+mod background;
 mod guard;
 pub mod http;
+mod pages;
 pub mod routes;
 mod site;
 mod token;

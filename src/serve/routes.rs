@@ -3,16 +3,45 @@
 use anyhow::Result;
 use hyper::{Method, StatusCode};
 
-use super::Audience::{self, Owner};
+use super::Audience::{self, Owner, Visitor};
+use super::pages::{
+    assets, clusters, communities, gate, marks, ontology, saved, status, suggestions,
+};
 use super::{Refusal, Request, Response, Site};
+use crate::steward::editor::MAX_EDITED_BYTES;
 
 /// Holds the longest note, percent-encoded.
 const FORM_BYTES: usize = 256 * 1024;
+const SIGN_IN_BYTES: usize = 4096;
 
 /// A path that ends in `*` takes every path that starts so; [`Request::rest`] is what follows.
-const ROUTES: &[Route] = &[Route::get("/", Owner, |site, _| {
-    Ok(Response::text(site.name.clone()))
-})];
+const ROUTES: &[Route] = &[
+    Route::get("/assets/*", Visitor, assets::file),
+    Route::get("/sign-in", Visitor, gate::signed_in),
+    Route::post("/sign-in", Visitor, gate::sign_in).taking(SIGN_IN_BYTES),
+    Route::get("/", Owner, status::page),
+    Route::get("/status", Owner, status::part),
+    Route::get("/page", Owner, saved::page),
+    Route::get("/original", Owner, saved::original),
+    Route::get("/clusters", Owner, clusters::page),
+    Route::post("/clusters", Owner, clusters::rename),
+    Route::get("/communities", Owner, communities::page),
+    Route::get("/marks", Owner, marks::page),
+    Route::post("/mark", Owner, marks::mark),
+    Route::post("/note", Owner, marks::note),
+    Route::post("/seed", Owner, marks::seed),
+    Route::post("/block", Owner, marks::block),
+    Route::get("/suggestions", Owner, suggestions::page),
+    Route::post("/suggestions", Owner, suggestions::decide),
+    Route::get("/ontology", Owner, ontology::page),
+    Route::get("/ontology/below", Owner, ontology::below),
+    Route::get("/ontology/names", Owner, ontology::names),
+    Route::get("/ontology/drawing", Owner, ontology::drawing),
+    Route::get("/ontology/export/*", Owner, ontology::export),
+    Route::post("/ontology/change", Owner, ontology::change),
+    Route::post("/ontology/undo", Owner, ontology::undo),
+    Route::post("/ontology/import", Owner, ontology::import).taking(MAX_EDITED_BYTES),
+];
 
 /// Runs on a worker thread, and may block. An error is a 500, unless it is a [`Refusal`].
 type Handler = fn(&Site, &Request) -> Result<Response>;

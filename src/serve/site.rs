@@ -1,8 +1,23 @@
 //! What every handler is given besides its request.
 
-use crate::storage::{Disk, Folder};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
-use super::Guard;
+use anyhow::Result;
+
+use super::background::{Background, Job, locked};
+use super::http::StatusCode;
+use super::{Guard, Refusal};
+use crate::pile::{CATALOG, Steering};
+use crate::progress::Progress;
+use crate::steward::editor::Draft;
+use crate::storage::{Disk, Folder};
+use crate::study::Index;
+
+/// How long a request waits for background work before it is told how far that has come.
+pub(super) const PATIENCE: Duration = Duration::from_secs(3);
+/// The catalog of some hundred pages. An index that is less behind catches up within a request.
+const SMALL_GROWTH_BYTES: u64 = 128 * 1024;
 
 /// The pile that is served.
 pub struct Site {
@@ -12,18 +27,104 @@ pub struct Site {
     pub name: String,
     /// Who may ask what.
     pub guard: Guard,
+    /// The ontology as last read. Holding the lock keeps a second copy out of memory.
+    pub(super) draft: Mutex<Option<Draft>>,
+    unpacking: Mutex<()>,
+    background: Background,
 }
 
 impl Site {
     /// Serves the pile in `disk`.
     pub fn new(disk: Disk, guard: Guard) -> Self {
         let path = disk.root().canonicalize().unwrap_or_default();
-        let name = path.file_name().unwrap_or_default().display().to_string();
-        Self { disk, name, guard }
+        Self {
+            disk,
+            name: path.file_name().unwrap_or_default().display().to_string(),
+            guard,
+            draft: Mutex::default(),
+            unpacking: Mutex::default(),
+            background: Background::default(),
+        }
     }
 
     /// The pile's files, for this thread.
     pub fn folder(&self) -> Folder {
         Folder::new(self.disk.clone())
+    }
+
+    /// The index, up to date. While much is to be indexed, the error asks the client to come again.
+    pub fn index(&self) -> Result<Index> {
+        self.index_within(PATIENCE)
+    }
+
+    pub(super) fn index_within(&self, patience: Duration) -> Result<Index> {
+        self.prepare("Reading the stored pages", patience, |_, _| Ok(()))
+    }
+
+    /// As [`Site::index`], once `build` has had the time to make a layer of it.
+    pub fn prepare(
+        &self,
+        name: &'static str,
+        patience: Duration,
+        build: fn(&Index, &mut Progress) -> Result<()>,
+    ) -> Result<Index> {
+        let job = Job {
+            name,
+            asked: 0,
+            harvest: self.file_bytes(CATALOG) / SMALL_GROWTH_BYTES,
+            patience,
+        };
+        let disk = self.disk.clone();
+        let work = move |progress: &mut Progress| build(&Index::open(&disk, progress)?, progress);
+        self.background.result(job, work)?;
+        Index::open(&self.disk, &mut Progress::silent())
+    }
+
+    /// What `work` makes of the pile, in the background. The result is kept until `asked` differs
+    /// or the harvest has grown. `name` tells the user what is being done.
+    pub fn study<T: Send + Sync + 'static>(
+        &self,
+        name: &'static str,
+        asked: u64,
+        patience: Duration,
+        work: impl FnOnce(&Disk, &mut Progress) -> Result<T> + Send + 'static,
+    ) -> Result<Arc<T>> {
+        let job = Job {
+            name,
+            asked,
+            harvest: self.file_bytes(CATALOG),
+            patience,
+        };
+        let disk = self.disk.clone();
+        self.background
+            .result(job, move |progress| work(&disk, progress))
+    }
+
+    /// Differs after each mark and block, which decide the pages that take part in a study.
+    pub(super) fn last_judgement(&self) -> Result<u64> {
+        let steering = Steering::read(&self.folder())?;
+        let marks = steering.marks.iter().map(|(_, time_ms, _)| time_ms);
+        let blocks = steering.blocks.iter().map(|(_, time_ms, _)| time_ms);
+        Ok(marks.chain(blocks).fold(0, u64::wrapping_add))
+    }
+
+    /// Held while a stored body is in memory, since one can be large.
+    pub(super) fn turn_to_unpack(&self) -> MutexGuard<'_, ()> {
+        locked(&self.unpacking)
+    }
+
+    /// The size of one of the pile's files; 0 if it is missing.
+    pub(super) fn file_bytes(&self, name: &str) -> u64 {
+        let file = self.disk.root().join(name).metadata();
+        file.map_or(0, |file| file.len())
+    }
+
+    /// Fails for a copy on a stick, whose manifest vouches for every file.
+    pub(super) fn ensure_is_changeable(&self) -> Result<()> {
+        if crate::handover::is_copy(&self.folder())? {
+            let message = "This is a copy on a stick. To change it, take it into a pile with `haypile merge`.";
+            return Err(Refusal::new(StatusCode::FORBIDDEN, message).into());
+        }
+        Ok(())
     }
 }

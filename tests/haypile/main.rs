@@ -2,6 +2,7 @@
 
 mod addresses;
 mod archives;
+mod browser;
 mod clusters;
 mod commands;
 mod communities;

@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::body::{Outgoing, Room, Share};
 use super::{Refusal, Request, Response};
-use crate::serve::{Site, routes};
+use crate::serve::{Site, pages, routes};
 
 const MAX_CONNECTIONS: usize = 128;
 /// So that one client cannot take them all.
@@ -109,11 +109,16 @@ async fn converse(stream: TcpStream, server: &Arc<Server>) {
 }
 
 async fn answer(server: &Arc<Server>, request: hyper::Request<Incoming>) -> (Response, Share) {
+    let accepted = request.headers().get("accept");
+    let is_browser = accepted.is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
     let handled = handle(server, request).await.and_then(|response| {
         let share = server.room.share_for(&response.content)?;
         Ok((response, share))
     });
-    handled.unwrap_or_else(|refusal| (refusal.into(), Share::default()))
+    handled.unwrap_or_else(|refusal| match is_browser {
+        true => (pages::refusal(&refusal), Share::default()),
+        false => (refusal.into(), Share::default()),
+    })
 }
 
 async fn handle(

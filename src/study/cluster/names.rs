@@ -14,7 +14,8 @@ const MAX_NAME_CHARS: usize = 200;
 
 impl Clustering {
     /// Gives each name to the cluster that has the most of its pages.
-    pub(super) fn attach_names(&mut self, index: &Index) -> Result<()> {
+    pub fn attach_names(&mut self, index: &Index) -> Result<()> {
+        self.clusters.iter_mut().for_each(|it| it.names.clear());
         for (name, _, anchors) in Steering::read(index.folder())?.cluster_names.iter() {
             let mut votes = vec![0; self.clusters.len()];
             for url in anchors {

@@ -1,0 +1,166 @@
+//! What surrounds every page, and the small parts that several use.
+
+use maud::{DOCTYPE, Markup, html};
+
+use crate::pile::phrases::{self, grouped};
+use crate::serve::{Refusal, Request, Response, Site};
+
+/// Entries in one stretch of a long list.
+pub const PAGE_LENGTH: usize = 25;
+
+const SECTIONS: &[(&str, &str)] = &[
+    ("/", "Status"),
+    ("/clusters", "Clusters"),
+    ("/communities", "Communities"),
+    ("/marks", "Marks and notes"),
+    ("/suggestions", "Suggestions"),
+    ("/ontology", "Ontology"),
+];
+
+/// A whole document that says nothing of the pile.
+pub fn document(title: &str, body: Markup) -> Response {
+    Response::html(html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) }
+                link rel="icon" href="/assets/icon.svg";
+                link rel="stylesheet" href="/assets/browser.css";
+                script type="module" src="/assets/browser.js" {}
+            }
+            body { (body) }
+        }
+    })
+}
+
+/// A page of the pile, under the tab whose path is `section`.
+pub fn page(site: &Site, section: &str, title: &str, content: Markup) -> Response {
+    page_for_query(site, section, title, "", content)
+}
+
+/// The same with a query in the search box.
+pub fn page_for_query(
+    site: &Site,
+    section: &str,
+    title: &str,
+    query: &str,
+    content: Markup,
+) -> Response {
+    let body = html! {
+        a.skip href="#content" { "Skip to the content" }
+        header.top {
+            a.pile href="/" { img src="/assets/icon.svg" alt="" width="26" height="26"; bdi { (site.name) } }
+            form role="search" action="/search" {
+                input type="search" name="q" value=(query) dir="auto" aria-label="Search the harvest"
+                    placeholder="Search the harvest";
+                button { "Search" }
+            }
+            nav aria-label="Sections" {
+                @for (path, name) in SECTIONS {
+                    a href=(path) aria-current=[(*path == section).then_some("page")] { (name) }
+                }
+            }
+        }
+        main #content { (content) }
+    };
+    document(&format!("{title} · {}", site.name), body)
+}
+
+/// A path of ours with a query.
+pub fn address(path: &str, fields: &[(&str, &str)]) -> String {
+    let mut query = url::form_urlencoded::Serializer::new(String::new());
+    format!("{path}?{}", query.extend_pairs(fields).finish())
+}
+
+/// The request's own address, with one field set, or removed if `value` is empty, and from the start.
+pub fn varied(request: &Request, name: &str, value: &str) -> String {
+    let fields = request.query.0.iter();
+    let others = fields.filter(|(known, _)| known != name && known != "page");
+    let mut fields: Vec<_> = others.map(|(name, value)| (&**name, &**value)).collect();
+    fields.extend((!value.is_empty()).then_some((name, value)));
+    address(request.target.split('?').next().unwrap_or("/"), &fields)
+}
+
+/// Sends the browser back to the page that its form was on.
+pub fn back(request: &Request) -> Response {
+    let referrer = request.header("referer").map(url::Url::parse);
+    let own = referrer.and_then(Result::ok).map(|url| {
+        let path = url[url::Position::BeforePath..url::Position::AfterQuery].to_owned();
+        format!("/{}", path.trim_start_matches(['/', '\\']))
+    });
+    Response::see_other(own.as_deref().unwrap_or("/"))
+}
+
+/// How many entries come before the stretch that a request asks for.
+pub fn skipped(request: &Request) -> Result<usize, Refusal> {
+    let number: u16 = request.query.parsed("page")?.unwrap_or(1);
+    Ok(usize::from(number.saturating_sub(1)) * PAGE_LENGTH)
+}
+
+/// Links to the stretches before and after this one.
+pub fn pager(request: &Request, skipped: usize, total: usize) -> Markup {
+    let (number, count) = (skipped / PAGE_LENGTH + 1, total.div_ceil(PAGE_LENGTH));
+    let to = |number: usize| varied(request, "page", &number.to_string());
+    html! {
+        @if count > 1 || number > 1 {
+            nav.pager aria-label="More of the list" {
+                @if number > 1 { a rel="prev" href=(to((number - 1).min(count))) { "← Previous" } }
+                span { "Page " (number) " of " (grouped(count as u64)) }
+                @if number < count { a rel="next" href=(to(number + 1)) { "Next →" } }
+            }
+        }
+    }
+}
+
+/// A link to a page on the web, which is told nothing of where the reader comes from.
+pub fn outside_link(url: &str, text: &str) -> Markup {
+    html! {
+        @if url.starts_with("http://") || url.starts_with("https://") {
+            a href=(url) rel="noreferrer noopener" { bdi { (text) } }
+        } @else {
+            bdi { (text) }
+        }
+    }
+}
+
+/// An address as a person reads it, with its letters decoded.
+pub fn legible(url: &str) -> String {
+    let decoded = percent_encoding::percent_decode_str(url).decode_utf8();
+    let is_plain = |letter: char| letter.is_alphanumeric() || letter.is_ascii_graphic();
+    let decoded = decoded.ok().filter(|text| text.chars().all(is_plain));
+    decoded.map_or(url.to_owned(), Into::into)
+}
+
+/// `4 Mar 2031`.
+pub fn day(seconds: u64) -> String {
+    phrases::moment(seconds).strftime("%-d %b %Y").to_string()
+}
+
+/// Numbers in cards.
+pub fn figures(figures: &[(&str, String)]) -> Markup {
+    html! {
+        dl.figures { @for (name, value) in figures { div { dt { (name) } dd { (value) } } } }
+    }
+}
+
+/// A hidden field.
+pub fn hidden(name: &str, value: impl ToString) -> Markup {
+    html! { input type="hidden" name=(name) value=(value.to_string()); }
+}
+
+/// A message of the kind that commands give, as a sentence.
+pub fn sentence(message: &str) -> String {
+    let mut letters = message.trim().chars();
+    let first = letters.next().into_iter().flat_map(char::to_uppercase);
+    let mut sentence: String = first.chain(letters).collect();
+    sentence
+        .extend((!sentence.ends_with(['.', '?', '…']) && !sentence.contains('\n')).then_some('.'));
+    sentence
+}
+
+/// The user's mistake, as a refusal.
+pub fn mistake(error: anyhow::Error) -> Refusal {
+    Refusal::bad(sentence(&format!("{error:#}")))
+}

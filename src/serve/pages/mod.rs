@@ -1,0 +1,18 @@
+//! The pages of the browser: one file for each, and a few for what they share.
+//!
+//! They are written here, and work without scripts. All text from the web or the user passes
+//! through `maud`, which escapes it, and no address of another site is ever loaded.
+
+pub mod assets;
+pub mod clusters;
+pub mod communities;
+mod entries;
+mod frame;
+pub mod gate;
+pub mod marks;
+pub mod ontology;
+pub mod saved;
+pub mod status;
+pub mod suggestions;
+
+pub use gate::refusal;
