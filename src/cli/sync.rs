@@ -237,6 +237,11 @@ impl Sync {
         if orders.free {
             self.check_refuge(path, account)?;
         }
+        if let Err(error) = super::links::publish::republish(&disk) {
+            account.warn(&format!(
+                "{name}: its published files are not renewed: {error:#}"
+            ));
+        }
         let synced = handover::sync(&pile, stick, orders)?;
         synced
             .notices

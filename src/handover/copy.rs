@@ -165,13 +165,16 @@ pub fn replace_with(folder: &Folder, name: &str, from: &File, bytes: u64) -> io:
 
 /// Makes a file the same in `to` as in `from`, if `from` has it.
 pub fn mirror(from: &Folder, to: &Folder, name: &str) -> io::Result<()> {
-    let Some(original) = from.read(name)? else {
-        return Ok(());
-    };
+    let original = from.read(name)?;
+    original.map_or(Ok(()), |original| mirror_file(&original, to, name))
+}
+
+/// Makes a file in `to` the same as one that is open.
+pub fn mirror_file(original: &File, to: &Folder, name: &str) -> io::Result<()> {
     let bytes = original.size()?;
     match to.read(name)? {
-        Some(copy) if copy.size()? == bytes && agrees(&original, &copy, bytes)? => Ok(()),
-        _ => replace_with(to, name, &original, bytes),
+        Some(copy) if copy.size()? == bytes && agrees(original, &copy, bytes)? => Ok(()),
+        _ => replace_with(to, name, original, bytes),
     }
 }
 

@@ -15,6 +15,7 @@ mod instructions;
 mod manifest;
 mod merge;
 mod pages;
+mod published;
 mod sync;
 mod wishes;
 

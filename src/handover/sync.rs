@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::copy::{self, Checked, Extent};
 use super::manifest::{HARVEST, Manifest, copy_name, folders_in};
-use super::{MERGED, REPORT, free, pages, wishes};
+use super::{MERGED, REPORT, free, pages, published, wishes};
 use crate::crawl::TOPIC;
 use crate::pile::{
     ADOPTED, ARCHIVE, CATALOG, FREED, Format, Location, Log, STEERING, Segment, Steering, Survey,
@@ -176,9 +176,12 @@ fn hand_over(
             synced.copied_bytes += part.bytes - good;
         }
     }
+    let recheck = orders.recheck || orders.free;
+    synced
+        .notices
+        .extend(published::sync(pile, &copy, recheck)?);
     pages::write_pile(view, &copy, orders)?;
     pages::write_overviews(stick, &mut synced.notices)?;
-    let recheck = orders.recheck || orders.free;
     let lost = free::lost_archives(pile, &copy, &manifest, recheck)?;
     if !lost.is_empty() {
         let loss = format!(

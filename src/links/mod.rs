@@ -4,6 +4,8 @@ mod event;
 mod event_log;
 pub mod live;
 pub mod matching;
+pub mod oai;
+pub mod publish;
 pub mod sparql;
 pub mod triples;
 pub mod vocabulary;

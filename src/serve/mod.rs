@@ -7,6 +7,7 @@ mod background;
 mod guard;
 pub mod http;
 mod pages;
+mod published;
 pub mod routes;
 mod site;
 mod token;

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use hyper::{Method, StatusCode};
 
-use super::Audience::{self, Owner, Visitor};
+use super::Audience::{self, Owner, Reader, Visitor};
 use super::pages::{
     assets, clusters, communities, gate, marks, ontology, saved, status, suggestions,
 };
-use super::{Refusal, Request, Response, Site};
+use super::{Refusal, Request, Response, Site, published};
 use crate::steward::editor::MAX_EDITED_BYTES;
 
 /// Holds the longest note, percent-encoded.
@@ -41,6 +41,11 @@ const ROUTES: &[Route] = &[
     Route::post("/ontology/change", Owner, ontology::change),
     Route::post("/ontology/undo", Owner, ontology::undo),
     Route::post("/ontology/import", Owner, ontology::import).taking(MAX_EDITED_BYTES),
+    Route::get("/published", Reader, published::folder),
+    Route::get("/published/*", Reader, published::file),
+    Route::get("/.well-known/void", Reader, published::void),
+    Route::get("/oai", Reader, published::oai),
+    Route::post("/oai", Reader, published::oai),
 ];
 
 /// Runs on a worker thread, and may block. An error is a 500, unless it is a [`Refusal`].

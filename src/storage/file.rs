@@ -84,6 +84,12 @@ impl File {
         FileReader { file, offset }
     }
 
+    /// An unbuffered writer from `offset` on.
+    pub fn writer(&self, offset: u64) -> FileWriter {
+        let file = self.clone();
+        FileWriter { file, offset }
+    }
+
     /// The offset of the first `pattern` at or after `from`.
     pub fn find(&self, pattern: &[u8], mut from: u64) -> io::Result<Option<u64>> {
         let mut window = [0; 4096];
@@ -144,5 +150,23 @@ impl io::Read for FileReader {
         let count = self.file.read_at(self.offset, into)?;
         self.offset += count as u64;
         Ok(count)
+    }
+}
+
+/// Writes a [`File`] in order. Flushing does not sync it.
+pub struct FileWriter {
+    file: File,
+    offset: u64,
+}
+
+impl io::Write for FileWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write_at(self.offset, bytes)?;
+        self.offset += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

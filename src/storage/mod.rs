@@ -12,7 +12,7 @@ use std::io;
 use std::rc::Rc;
 
 pub use disk::{Disk, Lock};
-pub use file::{File, FileReader};
+pub use file::{File, FileReader, FileWriter};
 pub use spool::{Spool, SpoolPool, SpoolReader};
 
 /// An open file. `flush` returns once all that was written is on the medium.
@@ -173,6 +173,12 @@ impl Folder {
             created => self.naming(folder, created)?,
         }
         self.sync_name(folder)
+    }
+
+    /// Durably makes the folders that lead to `name`.
+    pub fn create_parents(&self, name: &str) -> io::Result<()> {
+        name.match_indices('/')
+            .try_for_each(|(end, _)| self.create_folder(&name[..end]))
     }
 
     /// Makes it durable that `name` exists, or no longer does.

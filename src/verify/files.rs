@@ -55,6 +55,9 @@ pub fn check(folder: &Folder, findings: &mut Findings) -> io::Result<()> {
              again anyway, and --repair looks for any others"
         ));
     }
+    for (file, what) in crate::links::publish::problems(folder)? {
+        findings.add(&file, what);
+    }
     findings.read(ADOPTED, Adopted::read(folder))?;
     findings.read(LAST_SYNC, LastSync::read(folder))?;
     Ok(())

@@ -20,6 +20,7 @@ mod ontology;
 mod outage;
 mod paper;
 mod politeness;
+mod publishing;
 mod relevance;
 mod revisits;
 mod searching;

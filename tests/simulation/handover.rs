@@ -14,16 +14,16 @@ use crate::network::Time;
 use crate::power_cuts::Case;
 use crate::scenarios::{self, Recipe};
 
-fn card(image: Image) -> Card {
+pub fn card(image: Image) -> Card {
     Card::new(image, &Time::default())
 }
 
-fn copy_of(original: &Card) -> Card {
+pub fn copy_of(original: &Card) -> Card {
     card(original.image_before(original.steps()))
 }
 
 /// A pile after its first few pages, and at its end with a note more.
-fn early_and_late(recipe: Recipe, seed: u64) -> [Card; 2] {
+pub fn early_and_late(recipe: Recipe, seed: u64) -> [Card; 2] {
     let scenario = recipe(&mut Rng::with_seed(seed));
     let mut device = Device::new(scenario.internet);
     [Some(6), None].map(|pages_left| {
@@ -72,7 +72,7 @@ impl Holdings {
 
 /// Cuts `work` before every `stride`th step, has `check` look at what is left, and repeats the
 /// work: once more cut short, and then to its end, with a cut after that too. Gives the count.
-fn cut_through(
+pub fn cut_through(
     start: &Card,
     stride: usize,
     work: impl Fn(&Card),

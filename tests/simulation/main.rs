@@ -13,6 +13,7 @@ mod handover;
 mod manners;
 mod network;
 mod power_cuts;
+mod publishing;
 mod scenarios;
 mod troubles;
 mod web;

@@ -1,6 +1,7 @@
 //! `haypile links`: one file for each of its commands.
 
 mod events;
+pub mod publish;
 
 use std::process::ExitCode;
 
@@ -19,12 +20,14 @@ pub struct Links {
 #[argh(subcommand)]
 enum Command {
     Events(events::Events),
+    Publish(publish::Publish),
 }
 
 impl Links {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
             Command::Events(command) => command.run(),
+            Command::Publish(command) => command.run(),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use self::history::History;
 pub use self::history::{MERGED, forget_merged_catalog, merged_catalog_bytes};
 use super::manifest::{is_copy, piles_in};
-use super::{copy, wishes};
+use super::{copy, published, wishes};
 use crate::crawl::TOPIC;
 use crate::pile::{ADOPTED, Applied, Phase, Pile, Tally, View, phrases};
 use crate::settings::{INPUTS, SETTINGS, Settings};
@@ -89,6 +89,9 @@ fn take(pile: &mut Pile, view: &View, history: &mut History, merged: &mut Merged
 
     let taken = rows::take(pile, view, &places, is_news && shares_topic, time)?;
     merged.pages += taken.pages;
+    merged
+        .notices
+        .extend(published::merge(&view.folder, &pile.folder)?);
     let source = view.folder.describe("");
     for (count, what) in [
         (

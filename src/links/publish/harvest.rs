@@ -1,0 +1,175 @@
+//! A pile's pages and link events, as far as they are for others to see.
+
+use std::io;
+
+use anyhow::{Context, Result};
+use foldhash::HashMap;
+use oxttl::NTriplesParser;
+
+use super::Source;
+use super::ledger::{Notice, Record};
+use super::mapping::{Mapping, key_of};
+use super::privacy::{has_secret, public_iri};
+use crate::links::{Change, Event, Level, read_events};
+use crate::pile::host_and_port;
+use crate::pile::phrases::{moment, rounded};
+use crate::progress::Progress;
+use crate::storage::Disk;
+use crate::study::{Document, DocumentId, Index};
+
+type PageField = (&'static str, fn(&Document) -> Vec<String>);
+
+/// What a mapping can take from any page. The user's notes are not among it.
+pub const PAGE_FIELDS: [PageField; 10] = [
+    ("url", |page| vec![page.url.clone()]),
+    ("site", |page| vec![host_and_port(&page.url).into()]),
+    ("title", |page| vec![page.title.clone()]),
+    ("description", |page| vec![page.description.clone()]),
+    ("language", |page| vec![page.language.clone()]),
+    ("format", |page| vec![page.media_type.clone()]),
+    // A harvest with no topic scores nothing.
+    ("score", |page| {
+        Vec::from_iter((page.score > 0.0).then(|| rounded(page.score).to_string()))
+    }),
+    ("concepts", |page| {
+        page.concepts.iter().map(|(name, _)| name.clone()).collect()
+    }),
+    ("words", |page| vec![page.words.to_string()]),
+    ("fetched", |page| vec![moment(page.fetched).to_string()]),
+];
+
+/// A pile as it was when this was opened, whatever a crawler adds meanwhile.
+pub struct Harvest<'a> {
+    index: Index,
+    mapping: &'a Mapping,
+    departures: Departures,
+    /// The key of each page's record, in order.
+    pages: Vec<(u64, DocumentId)>,
+}
+
+impl<'a> Harvest<'a> {
+    /// Extracts what has changed since the last time, and chooses the pages.
+    pub fn open(disk: &Disk, mapping: &'a Mapping, progress: &mut Progress) -> Result<Self> {
+        let index = Index::open(disk, progress)?;
+        // One transaction, so that another process's catching up does not take pages from under us.
+        index.connection().execute_batch("BEGIN")?;
+        let mut departures = Departures::default();
+        read_events(index.folder(), 0, |event| {
+            departures.note(event);
+            io::Result::Ok(())
+        })?;
+        let mut pages = Vec::new();
+        index.each_document(0, |page| {
+            let is_shown = page.duplicate_of.is_none() && !page.is_withheld();
+            if let Some(iri) = departures.address(page).filter(|_| is_shown) {
+                // Of two pages at one address, the one that was fetched from there is taken.
+                pages.push((key_of(&iri), iri != page.url, key_of(&page.url), page.id));
+            }
+            Ok(())
+        })?;
+        pages.sort_unstable();
+        pages.dedup_by_key(|page| page.0);
+        Ok(Self {
+            index,
+            mapping,
+            departures,
+            pages: pages.into_iter().map(|(key, .., id)| (key, id)).collect(),
+        })
+    }
+
+    fn record(&self, id: DocumentId) -> Result<Record> {
+        let mut page = self
+            .index
+            .document_by_id(id)?
+            .context("a page has left the index")?;
+        page.url = self
+            .departures
+            .address(&page)
+            .context("a page has lost its address")?;
+        let values = |name: &str| match name.strip_prefix("page.") {
+            Some(name) => {
+                let field = PAGE_FIELDS.iter().find(|(known, _)| *known == name);
+                field.map(|(_, values)| values(&page)).unwrap_or_default()
+            }
+            None => Vec::new(),
+        };
+        Ok(self.mapping.record(page.url.clone(), values))
+    }
+}
+
+impl Source for Harvest<'_> {
+    fn records(&self) -> impl Iterator<Item = Result<Record>> {
+        self.pages.iter().map(|&(_, id)| self.record(id))
+    }
+
+    fn each_notice(&self, each: &mut dyn FnMut(Notice) -> io::Result<()>) -> io::Result<()> {
+        let tell = |event| notice(&event).map_or(Ok(()), &mut *each);
+        read_events(self.index.folder(), 0, tell).map(drop)
+    }
+}
+
+/// For the key of each URL that was last seen to go: when, and where to if it moved.
+#[derive(Default)]
+struct Departures(HashMap<u64, (u64, Option<String>)>);
+
+impl Departures {
+    fn note(&mut self, event: Event) {
+        if event.level != Level::Resource {
+            return;
+        }
+        if let (Change::Remove | Change::Move, Some(from)) = (event.change, &event.from) {
+            self.0.insert(key_of(from), (event.time, event.to.clone()));
+        }
+        // This also keeps moves from forming a ring.
+        if let Some(to) = &event.to {
+            self.0.remove(&key_of(to));
+        }
+    }
+
+    /// Where a page is now; `None` if it is gone, or its address cannot be published.
+    fn address(&self, page: &Document) -> Option<String> {
+        let mut url = &page.url;
+        while let Some((_, to)) = self
+            .0
+            .get(&key_of(url))
+            .filter(|(time, _)| *time >= page.fetched)
+        {
+            url = to.as_ref()?;
+        }
+        // What is behind a password stays private when it moves.
+        public_iri(url).filter(|_| !has_secret(&page.url))
+    }
+}
+
+/// An event for others; `None` if one of its addresses cannot be published.
+fn notice(event: &Event) -> Option<Notice> {
+    let triples = |lines: &[String]| {
+        // Part of a change, offered as the whole, would lead a mirror astray.
+        let lines = lines
+            .iter()
+            .filter(|line| !event.is_abridged && !has_secret(line));
+        let parsed = lines
+            .flat_map(|line| NTriplesParser::new().for_slice(line))
+            .flatten();
+        parsed.map(|triple| format!("{triple} .")).collect()
+    };
+    let change = match event.level {
+        // DSNotify's events are of resources, which a new or lost triple only updates.
+        Level::Triple => Change::Update,
+        Level::Resource | Level::DataSet => event.change,
+    };
+    let moved_from = match event.from.as_ref().filter(|_| change == Change::Move) {
+        Some(from) => Some(public_iri(from)?),
+        None => None,
+    };
+    Some(Notice {
+        id: event.id() as u64,
+        change,
+        resource: public_iri(event.subject())?,
+        moved_from,
+        time: Some(event.time),
+        confidence: event.confidence,
+        removed: triples(&event.removed),
+        added: triples(&event.added),
+    })
+}
