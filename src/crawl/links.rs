@@ -3,6 +3,7 @@
 use std::io;
 
 use url::{Host, Url};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::hosts::History;
 use super::pages::Arrival;
@@ -11,7 +12,7 @@ use super::{Crawl, Revisit, Scope, pacing};
 use crate::focus::Evidence;
 use crate::frontier::{Judge, Lead, MAX_URL_BYTES, Urgency};
 use crate::net::{Reach, is_public};
-use crate::pile::{Edge, HostKey, Likeness, Page, Role, Skip, Trail, UrlKey};
+use crate::pile::{Edge, HostKey, Likeness, Page, Role, Skip, Trail, UrlKey, host_and_port};
 use crate::settings::{Keep, Settings};
 
 /// A path is a trap at this staleness: after four duplicates in a row, or a thousand pages with no text.
@@ -38,6 +39,16 @@ const TRACKERS: [&str; 6] = [
     "phpsessid=",
     "jsessionid=",
 ];
+
+/// Where a link's target stands.
+enum Standing {
+    /// It has been dealt with.
+    Done,
+    /// It is not followed, whatever it promises.
+    Refused(Skip),
+    /// It is new, or waiting.
+    Open,
+}
 
 /// Why a link is not followed whatever it promises, if so.
 pub fn refusal(url: &Url, trail: &Trail, settings: &Settings, scope: &Scope) -> Option<Skip> {
@@ -173,11 +184,12 @@ impl Crawl<'_> {
         }
         let skips_before = (!is_first).then(|| self.pile.state.tally.skips.clone());
         page.links.clear();
+        let mut url = String::new();
         reading.each_link(|found| {
-            let Some(url) = reading.facts.resolve(found.href).and_then(tidy) else {
+            let Some((key, standing)) = self.resolve(reading, found.href, &lead.trail, &mut url)?
+            else {
                 return Ok(());
             };
-            let key = UrlKey::of(url.as_str());
             if Some(key) == lead.trail.parent {
                 return Ok(());
             }
@@ -186,10 +198,13 @@ impl Crawl<'_> {
             if page.links.len() < MAX_EDGES {
                 page.links.push(edge);
             }
-            if self.is_open(key, &lead.trail)?
-                && let Some(reason) =
-                    self.offer_link(arrival, reading, &url, &Found { nofollow, ..found }, lead)?
-            {
+            let reason = match standing {
+                Standing::Done => None,
+                Standing::Refused(reason) => Some(reason),
+                _ if nofollow => Some(Skip::NoFollow),
+                Standing::Open => self.offer_link(arrival, reading, &url, &found, lead)?,
+            };
+            if let Some(reason) = reason {
                 self.pile.state.tally.skip(reason, 1);
                 let may_change = matches!(reason, Skip::Scope | Skip::Depth | Skip::OffTopicPath);
                 refused.extend((may_change && refused.len() < MAX_REFUSED_EDGES).then_some(edge));
@@ -224,6 +239,42 @@ impl Crawl<'_> {
         Ok(refused)
     }
 
+    /// Writes where a link leads to `url`. `None`: not to the web.
+    fn resolve(
+        &mut self,
+        reading: &Reading,
+        href: &str,
+        trail: &Trail,
+        url: &mut String,
+    ) -> io::Result<Option<(UrlKey, Standing)>> {
+        // Most links lead to URLs that are known, and parsing costs more than all the rest.
+        reading.facts.resolve_plainly(href, url);
+        let plain = UrlKey::of(url);
+        if !self.is_open(plain, trail)? {
+            return Ok(Some((plain, Standing::Done)));
+        }
+        // The user may have named a URL that no link is allowed to lead to.
+        let waiting = self
+            .frontier
+            .find(plain)
+            .map(|slot| self.frontier.get(slot));
+        if waiting.is_some_and(|link| link.lead.trail.role == Role::Link) {
+            return Ok(Some((plain, Standing::Open)));
+        }
+        let Some(parsed) = reading.facts.resolve(href).and_then(tidy) else {
+            return Ok(None);
+        };
+        parsed.as_str().clone_into(url);
+        let key = UrlKey::of(url);
+        let standing = if key == plain || self.is_open(key, trail)? {
+            refusal(&parsed, trail, self.settings, &self.wishes.scope)
+                .map_or(Standing::Open, Standing::Refused)
+        } else {
+            Standing::Done
+        };
+        Ok(Some((key, standing)))
+    }
+
     /// Whether a URL is waiting, or has yet to be dealt with. Notes a shorter path to one that is done.
     fn is_open(&mut self, key: UrlKey, trail: &Trail) -> io::Result<bool> {
         let is_open = self.frontier.find(key).is_some() || self.pile.catalog.wants(key, trail)?;
@@ -241,29 +292,27 @@ impl Crawl<'_> {
         &mut self,
         parent: &Arrival,
         reading: &Reading,
-        url: &Url,
+        url: &str,
         found: &Found<'_>,
         lead: Lead,
     ) -> io::Result<Option<Skip>> {
-        let refused = refusal(url, &lead.trail, self.settings, &self.wishes.scope);
-        if let Some(reason) = refused.or(found.nofollow.then_some(Skip::NoFollow)) {
-            return Ok(Some(reason));
-        }
-        let same_host = url.host_str() == parent.url.host_str();
-        let evidence = self
-            .knowledge
-            .focus
-            .sighting(url, &found.cues, &reading.verdict, same_host);
-        let promise = || self.knowledge.promise(&evidence, HostKey::of(url.as_str()));
+        let same_host = host_and_port(url) == host_and_port(parent.url.as_str());
+        let waiting = self.frontier.find(UrlKey::of(url));
+        let anchor = xxh3_64(found.cues.anchor.as_bytes()) as u16 | 1;
+        let is_name_known = waiting.is_some_and(|slot| {
+            std::mem::replace(&mut self.frontier.get_mut(slot).last_anchor, anchor) == anchor
+        });
+        let (focus, verdict) = (&mut self.knowledge.focus, &reading.verdict);
+        let evidence = focus.sighting(url, &found.cues, verdict, same_host, is_name_known);
+        let promise = || self.knowledge.promise(&evidence, HostKey::of(url));
         // A link that is waiting already is told of a poor parent too.
         let is_followed = self.settings.keep == Keep::All
-            || pacing::is_worth_following(lead.trail.off_topic, promise)
-            || self.frontier.find(UrlKey::of(url.as_str())).is_some();
+            || waiting.is_some()
+            || pacing::is_worth_following(lead.trail.off_topic, promise);
         if !is_followed {
             return Ok(Some(Skip::OffTopicPath));
         }
-        self.frontier
-            .add(url.as_str(), lead, evidence, &self.knowledge)?;
+        self.frontier.add(url, lead, evidence, &self.knowledge)?;
         Ok(None)
     }
 

@@ -55,7 +55,9 @@ impl Pacing {
     /// Counts a page that was learned from, and says whether to rescore the frontier now.
     pub fn is_rescoring_due(&mut self, pages_read: u64) -> bool {
         self.pages_since_rescoring += 1;
-        let is_due = self.pages_since_rescoring > (pages_read / 32).min(64);
+        // The model learns fast at first, and hardly moves after the first thousand pages.
+        let interval = (pages_read / 32).max(pages_read.saturating_sub(768) / 8);
+        let is_due = self.pages_since_rescoring > interval.min(256);
         if is_due {
             self.pages_since_rescoring = 0;
         }

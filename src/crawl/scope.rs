@@ -5,7 +5,7 @@ use std::io;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::pile::{Outcome, Role, Row, Steering, host_and_port};
+use crate::pile::{Outcome, Role, Row, Steering, host_and_port, without_scheme};
 use crate::settings::{Range, Settings, read_seeds};
 use crate::storage::Folder;
 
@@ -52,7 +52,7 @@ pub fn each_start(
 
 /// A URL without its scheme, `www.` and query.
 fn place(url: &str) -> &str {
-    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let rest = without_scheme(url);
     let rest = rest.strip_prefix("www.").unwrap_or(rest);
     rest.split_once('?').map_or(rest, |(place, _)| place)
 }
@@ -172,16 +172,18 @@ impl Scope {
     }
 
     fn is_near_start(&self, url: &str) -> bool {
+        if !self.is_near_starts {
+            return true;
+        }
         let place = place(url);
         let mut ends = place
             .match_indices('/')
             .map(|(at, _)| at)
             .chain([place.len()]);
-        !self.is_near_starts
-            || ends.any(|end| {
-                let hash = xxh3_64(&place.as_bytes()[..end]);
-                self.starts.binary_search(&hash).is_ok() || self.moved_starts.contains(&hash)
-            })
+        ends.any(|end| {
+            let hash = xxh3_64(&place.as_bytes()[..end]);
+            self.starts.binary_search(&hash).is_ok() || self.moved_starts.contains(&hash)
+        })
     }
 }
 

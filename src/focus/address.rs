@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
-use url::{Position, Url};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// No more of a segment or a query is read.
@@ -19,23 +18,25 @@ pub(super) struct Address<'a> {
 }
 
 impl<'a> Address<'a> {
-    pub fn of(url: &'a Url) -> Self {
-        let path = &url[Position::BeforeHost..Position::AfterPath];
+    /// `url` is as the `url` crate writes it.
+    pub fn of(url: &'a str) -> Self {
+        let rest = split_at_first(url, b'/').1.trim_start_matches('/');
+        let (path, query) = split_at_first(split_at_first(rest, b'#').0, b'?');
         let is_extension = |end: &str| {
             (2..=EXTENSION_BYTES).contains(&end.len())
                 && end.bytes().all(|byte| byte.is_ascii_lowercase())
         };
-        let split = path.rsplit_once('.').filter(|(_, end)| is_extension(end));
+        let split = split_at_last(path, b'.').filter(|(_, end)| is_extension(end));
         let path = split.map_or(path, |(path, _)| path);
         let path = path
             .strip_suffix("/index")
             .unwrap_or(path)
             .trim_end_matches('/');
-        let (folder, leaf) = path.rsplit_once('/').unwrap_or((path, ""));
+        let (folder, leaf) = split_at_last(path, b'/').unwrap_or((path, ""));
         Self {
             folder,
             leaf,
-            query: url.query().unwrap_or_default(),
+            query,
         }
     }
 
@@ -59,12 +60,26 @@ impl<'a> Address<'a> {
     }
 }
 
+fn split_at_first(text: &str, mark: u8) -> (&str, &str) {
+    memchr::memchr(mark, text.as_bytes()).map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
+}
+
+fn split_at_last(text: &str, mark: u8) -> Option<(&str, &str)> {
+    memchr::memrchr(mark, text.as_bytes()).map(|at| (&text[..at], &text[at + 1..]))
+}
+
 #[cfg(test)]
 mod tests {
+    use url::Url;
+
     use super::*;
 
-    fn url(path: &str) -> Url {
-        Url::parse("http://a.test/").unwrap().join(path).unwrap()
+    fn url(path: &str) -> String {
+        Url::parse("http://a.test/")
+            .unwrap()
+            .join(path)
+            .unwrap()
+            .into()
     }
 
     #[test]

@@ -8,11 +8,12 @@ use super::background::{Background, Slots};
 use super::cues::{Cues, LinkWatcher};
 use super::name::Heading;
 use super::score::{NAMED_CONCEPTS, Tally, Topic};
+use super::skimming::Skimming;
 use super::{Evidence, Focus};
 use crate::lexicon::Vector;
 use crate::ontology::{ConceptId, Gist, Mentions, Reading, Sense, ZoneWeights, emphasis};
 use crate::page::{Link, Sink, Zone};
-use crate::text::{Language, Sketch, Sketcher, Word};
+use crate::text::{Language, Passage, Sketch, Sketcher};
 
 /// Fewer words are too little to give up on a page.
 const LEAST_WORDS_TO_GIVE_UP: u32 = 1500;
@@ -82,6 +83,9 @@ struct Page<'a> {
     links: LinkWatcher<'a>,
     sketcher: Sketcher,
     gist: Gist,
+    /// The sum of `gist`, once that is complete, and its cosine to the topic's.
+    meaning: Option<(Vector, f32)>,
+    skimming: Skimming,
     main_links: u32,
     zone: Zone,
     /// The weight of `zone`.
@@ -105,12 +109,10 @@ impl<'a> Appraisal<'a> {
             page: Page {
                 topic,
                 tally: &mut focus.tally,
-                links: LinkWatcher::new(
-                    &mut focus.pending,
-                    topic.map(|topic| &topic.gist.direction),
-                    each_link,
-                ),
+                links: LinkWatcher::new(&mut focus.pending, each_link),
                 gist: Gist::default(),
+                meaning: None,
+                skimming: Skimming::default(),
                 main_links: 0,
                 sketcher: Sketcher::new(&url[Position::BeforePath..Position::AfterQuery]),
                 zone: Zone::Body,
@@ -134,6 +136,7 @@ impl<'a> Appraisal<'a> {
             tally,
             sketcher,
             gist,
+            meaning,
             main_links,
             words,
             ..
@@ -146,11 +149,12 @@ impl<'a> Appraisal<'a> {
         };
         let Some(topic) = topic else { return verdict };
 
-        let (address, language) = (Address::of(&self.url), self.reading.language());
+        let (address, language) = (Address::of(self.url.as_str()), self.reading.language());
         let matcher = self.reading.into_matcher();
         let page = &mut verdict.impression;
         (page.id, page.family) = (xxh3_64(self.url.as_str().as_bytes()), address.family());
-        (page.gist, page.language, page.links) = (gist.finish(), language, main_links);
+        let gist = meaning.map_or_else(|| gist.finish(), |(sum, _)| sum);
+        (page.gist, page.language, page.links) = (gist, language, main_links);
         page.own = Evidence::named(&address, self.heading.name(), language, topic, matcher).0;
         let fit = tally.finish(topic, &page.gist, &mut page.concepts);
         page.belief = self.background.belief(topic, &fit, page);
@@ -206,34 +210,74 @@ impl Sink for Appraisal<'_> {
 }
 
 impl Page<'_> {
-    /// For how many mentions the latest word counts.
+    /// For how many mentions the word counts that is so far ahead, where the next is 1.
     #[inline]
-    fn mentions(&self) -> f32 {
+    fn mentions(&self, ahead: usize) -> f32 {
         if self.fades {
-            self.weight * emphasis(self.words)
+            self.weight * self.stands_for() * emphasis(self.words.saturating_add(ahead as u32))
         } else {
             self.weight
+        }
+    }
+
+    /// For how many words the next counts. Headings are few, and never skimmed.
+    #[inline]
+    fn stands_for(&self) -> f32 {
+        match self.zone {
+            Zone::Body => self.skimming.stands_for(),
+            _ => 1.0,
+        }
+    }
+
+    fn count(&mut self, passage: Passage<'_>) {
+        self.sketcher.add_all(passage);
+        self.words = self.words.saturating_add(passage.count() as u32);
+        let Some(topic) = self.topic else { return };
+        // One mention of a term that the user gave can decide, wherever it is.
+        if self.fades && self.gist.is_complete() {
+            let &mut (_, gist) = self.meaning.get_or_insert_with(|| {
+                let sum = self.gist.finish();
+                let cosine = sum.dot(&topic.gist.direction);
+                (sum, cosine)
+            });
+            let share = || self.tally.score_so_far(topic, gist) / topic.threshold;
+            self.skimming.advance(self.words, share);
         }
     }
 }
 
 impl Mentions for Page<'_> {
-    #[inline(always)]
-    fn word(&mut self, word: Word<'_>, sense: Sense) {
-        let listed = self.topic.and_then(|topic| topic.gist.heed(sense.listed()));
-        self.links.word(listed);
-        self.words = self.words.saturating_add(1);
-        self.sketcher.add(word);
-        self.gist.add(listed, sense.rarity(), self.weight);
-        if sense.concept().is_none() {
-            self.tally.add_word(sense.rarity(), self.mentions());
+    fn words(&mut self, passage: Passage<'_>, senses: &[Sense]) {
+        let topic = self.topic;
+        let listed = |sense: &Sense| topic?.gist.heed(sense.listed());
+        self.links.words(senses, listed);
+        for sense in senses {
+            if self.gist.is_complete() {
+                break;
+            }
+            self.gist.add(listed(sense), sense.rarity(), self.weight);
         }
+        let square = |(at, sense): (usize, &Sense)| {
+            Tally::square(sense.rarity_unless_concept(), self.mentions(at + 1))
+        };
+        let squares = senses.iter().enumerate().map(square).sum();
+        self.tally.add_squares(squares);
+        self.count(passage);
     }
 
-    fn concept(&mut self, concept: ConceptId) {
+    fn is_heeding(&self) -> bool {
+        self.topic.is_some() && self.stands_for() > 0.0
+    }
+
+    fn passed_over(&mut self, passage: Passage<'_>) {
+        self.links.pass_over(passage.count());
+        self.count(passage);
+    }
+
+    fn concept(&mut self, concept: ConceptId, ahead: usize) {
         if let Some(topic) = self.topic {
-            self.links.mention(topic.weights.of(concept));
-            self.tally.add_concept(topic, concept, self.mentions());
+            self.links.mention(topic.weights.of(concept), ahead);
+            self.tally.add_concept(topic, concept, self.mentions(ahead));
         }
     }
 }

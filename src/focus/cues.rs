@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::lexicon::{self, Vector};
+use crate::lexicon::{self, Probe};
+use crate::ontology::Sense;
 use crate::page::{Link, Zone};
 
 /// How many words before a link are its context, and how many after it within its block.
@@ -27,9 +28,9 @@ const SEQUEL_ANCHORS: [&str; 28] = [
 pub struct Cues {
     /// The start of its label, then of its anchor text.
     pub anchor: heapless::String<ANCHOR_BYTES>,
-    /// Roughly the cosine between the words around it and the topic's gist.
-    pub context: f32,
-    /// The weight of the concepts in those words.
+    /// The ids of the lexicon's words around it.
+    pub context: heapless::Vec<u32, { WEIGHED_WORDS + CONTEXT_WORDS }>,
+    /// The weight of the concepts in the words around it.
     pub context_concepts: f32,
     /// How many of those words share its block.
     pub context_words: u8,
@@ -41,22 +42,26 @@ pub struct Cues {
     pub in_navigation: bool,
 }
 
+impl Cues {
+    /// Roughly the cosine between the words around the link and a gist. Most links lead to pages
+    /// that are known, so this is left until it is needed.
+    pub(super) fn likeness(&self, gist: &Probe) -> f32 {
+        let words = self.context.iter().copied();
+        let words = words.filter_map(lexicon::Word::from_id);
+        words.map(|word| word.dot(gist)).sum::<f32>() / (self.context.len() as f32 + 1.0).sqrt()
+    }
+}
+
 fn is_sequel(anchor: &str) -> bool {
     let words = anchor.trim_matches(|letter: char| !letter.is_alphabetic());
-    let is_same = |known: &&str| words.chars().flat_map(char::to_lowercase).eq(known.chars());
+    let is_same = |known: &&str| match words.is_ascii() {
+        true => words.eq_ignore_ascii_case(known),
+        false => words.chars().flat_map(char::to_lowercase).eq(known.chars()),
+    };
     SEQUEL_ANCHORS
         .iter()
         .filter(|known| known.len() == words.len())
         .any(is_same)
-}
-
-/// Sums over a stretch of text. The difference of two running totals is another.
-#[derive(Clone, Copy, Default)]
-struct Stretch {
-    words: usize,
-    concepts: f32,
-    weighed_words: usize,
-    likeness: f32,
 }
 
 #[derive(Default)]
@@ -68,53 +73,44 @@ struct Pending {
     /// How much of the anchor is the label.
     label_bytes: usize,
     cues: Cues,
-    before: Stretch,
-    /// The totals where the anchor ended.
-    mark: Stretch,
+    /// The number of the last word of its context, where the page's first is 1.
+    last_word: usize,
 }
 
 /// A ring of links that wait for the words after them. Its strings are reused.
 #[derive(Default)]
 pub(super) struct PendingLinks([Pending; MAX_PENDING_LINKS]);
 
-/// Follows one page's words and links. Only words near a link are compared with the topic's gist.
+/// Follows one page's words and links.
 pub(super) struct LinkWatcher<'a> {
     pending: &'a mut PendingLinks,
     each_link: &'a mut dyn FnMut(Link<'_>, Cues),
-    gist: Option<&'a Vector>,
     started: usize,
     ended: usize,
     reported: usize,
-    /// The word count at which the oldest waiting link's context is complete.
-    due: usize,
-    total: Stretch,
+    words: usize,
     block_start: usize,
-    /// The weight of all concepts before each of the last words.
-    earlier_concepts: [f32; CONTEXT_WORDS.next_power_of_two()],
-    /// A ring of the last listed words, each with its likeness to the gist once that is known.
-    listed: [(Option<lexicon::Word>, Option<f32>); WEIGHED_WORDS],
-    listed_words: usize,
+    /// A ring, by their numbers, of the last words that end labels, with the labels' weight.
+    mentions: [(usize, f32); CONTEXT_WORDS.next_power_of_two()],
+    /// The last listed words, the latest first.
+    listed: [Option<lexicon::Word>; WEIGHED_WORDS],
 }
 
 impl<'a> LinkWatcher<'a> {
     pub fn new(
         pending: &'a mut PendingLinks,
-        gist: Option<&'a Vector>,
         each_link: &'a mut dyn FnMut(Link<'_>, Cues),
     ) -> Self {
         Self {
             pending,
             each_link,
-            gist,
             started: 0,
             ended: 0,
             reported: 0,
-            due: usize::MAX,
-            total: Stretch::default(),
+            words: 0,
             block_start: 0,
-            earlier_concepts: Default::default(),
+            mentions: Default::default(),
             listed: Default::default(),
-            listed_words: 0,
         }
     }
 
@@ -122,44 +118,50 @@ impl<'a> LinkWatcher<'a> {
         self.started > self.ended
     }
 
-    /// `listed`: the word in the lexicon, if it is a content word of the main text.
-    #[inline]
-    pub fn word(&mut self, listed: Option<lexicon::Word>) {
-        let ring = self.earlier_concepts.len();
-        self.earlier_concepts[self.total.words % ring] = self.total.concepts;
-        // Without a branch on `listed`, which is as good as random.
-        let slot = &mut self.listed[self.listed_words % WEIGHED_WORDS];
-        *slot = if listed.is_some() {
-            (listed, None)
-        } else {
-            *slot
-        };
-        self.listed_words += usize::from(listed.is_some());
-        if self.reported < self.ended {
-            self.follow_link(listed.is_some());
+    /// Takes the next words. `listed` gives a content word's entry in the lexicon.
+    pub fn words(&mut self, senses: &[Sense], listed: impl Fn(&Sense) -> Option<lexicon::Word>) {
+        for link in self.reported..self.ended {
+            let link = &mut self.pending.0[link % MAX_PENDING_LINKS];
+            let near = &senses[..senses.len().min(link.last_word - self.words)];
+            let ids = near.iter().filter_map(&listed).map(lexicon::Word::id);
+            link.cues.context.extend(ids);
         }
-        self.total.words += 1;
+        let latest = senses.iter().rev().filter_map(&listed);
+        let mut latest = latest.chain(self.listed.into_iter().flatten());
+        self.listed = std::array::from_fn(|_| latest.next());
+        self.advance(senses.len());
     }
 
-    fn follow_link(&mut self, is_listed: bool) {
-        while self.total.words >= self.due {
+    /// Counts the next words, of which nothing is known.
+    pub fn pass_over(&mut self, words: usize) {
+        self.listed = Default::default();
+        self.advance(words);
+    }
+
+    fn advance(&mut self, words: usize) {
+        for link in self.reported..self.ended {
+            let link = &mut self.pending.0[link % MAX_PENDING_LINKS];
+            link.cues.context_words += words.min(link.last_word - self.words) as u8;
+        }
+        self.words += words;
+        while self.reported < self.ended
+            && self.pending.0[self.reported % MAX_PENDING_LINKS].last_word <= self.words
+        {
             self.report_oldest();
         }
-        if is_listed && let Some(likeness) = self.likeness((self.listed_words - 1) % WEIGHED_WORDS)
-        {
-            self.total.likeness += likeness;
-            self.total.weighed_words += 1;
+    }
+
+    /// Takes a label that ends with the word so far ahead, where the next is 1.
+    pub fn mention(&mut self, weight: f32, ahead: usize) {
+        let word = self.words + ahead;
+        let (known, sum) = &mut self.mentions[word % CONTEXT_WORDS.next_power_of_two()];
+        (*known, *sum) = (word, weight + if *known == word { *sum } else { 0.0 });
+        for link in self.reported..self.ended {
+            let link = &mut self.pending.0[link % MAX_PENDING_LINKS];
+            if word <= link.last_word {
+                link.cues.context_concepts += weight;
+            }
         }
-    }
-
-    fn likeness(&mut self, slot: usize) -> Option<f32> {
-        let (word, likeness) = &mut self.listed[slot];
-        let (word, gist) = ((*word)?, self.gist?);
-        Some(*likeness.get_or_insert_with(|| word.dot(gist)))
-    }
-
-    pub fn mention(&mut self, weight: f32) {
-        self.total.concepts += weight;
     }
 
     /// Takes a piece of the open link's text.
@@ -181,18 +183,18 @@ impl<'a> LinkWatcher<'a> {
             self.report_oldest();
         }
         let before = if link.zone == Zone::Navigation {
-            Stretch::default()
+            Cues::default()
         } else {
             self.before()
         };
         let slot = &mut self.pending.0[self.started % MAX_PENDING_LINKS];
         link.href.clone_into(&mut slot.href);
         link.label.clone_into(&mut slot.label);
-        (slot.zone, slot.nofollow, slot.before) = (Some(link.zone), link.nofollow, before);
+        (slot.zone, slot.nofollow) = (Some(link.zone), link.nofollow);
         slot.cues = Cues {
             place_links: self.started as u32,
             in_navigation: link.zone == Zone::Navigation,
-            ..Cues::default()
+            ..before
         };
         self.started += 1;
         self.anchor_text(&link.label[..link.label.floor_char_boundary(ANCHOR_BYTES / 2)]);
@@ -202,28 +204,21 @@ impl<'a> LinkWatcher<'a> {
     }
 
     /// The words just read. They may be in earlier blocks: a heading, or the items above in a list.
-    fn before(&mut self) -> Stretch {
-        let Stretch {
-            words, concepts, ..
-        } = self.total;
-        let first = words.saturating_sub(CONTEXT_WORDS);
-        let mut before = Stretch {
-            words: words - first.max(self.block_start),
-            concepts: concepts - self.earlier_concepts[first % self.earlier_concepts.len()],
-            ..Stretch::default()
-        };
-        for likeness in (0..WEIGHED_WORDS).filter_map(|slot| self.likeness(slot)) {
-            before.likeness += likeness;
-            before.weighed_words += 1;
+    fn before(&self) -> Cues {
+        let first = self.words.saturating_sub(CONTEXT_WORDS);
+        let near = self.mentions.iter().filter(|&&(word, _)| word > first);
+        Cues {
+            context: self.listed.iter().flatten().map(|word| word.id()).collect(),
+            context_concepts: near.map(|(_, weight)| weight).sum(),
+            context_words: (self.words - first.max(self.block_start)) as u8,
+            ..Cues::default()
         }
-        before
     }
 
     pub fn link_end(&mut self) {
         if self.is_in_anchor() {
-            self.pending.0[self.ended % MAX_PENDING_LINKS].mark = self.total;
+            self.pending.0[self.ended % MAX_PENDING_LINKS].last_word = self.words + CONTEXT_WORDS;
             self.ended += 1;
-            self.due = self.due.min(self.total.words + CONTEXT_WORDS);
         }
     }
 
@@ -234,18 +229,12 @@ impl<'a> LinkWatcher<'a> {
         while self.reported < self.ended {
             self.report_oldest();
         }
-        self.block_start = self.total.words;
+        self.block_start = self.words;
     }
 
     fn report_oldest(&mut self) {
         let slot = &mut self.pending.0[self.reported % MAX_PENDING_LINKS];
-        let (before, mark, total) = (slot.before, slot.mark, self.total);
-        let weighed_words = before.weighed_words + total.weighed_words - mark.weighed_words;
         let cues = Cues {
-            context: (before.likeness + total.likeness - mark.likeness)
-                / (weighed_words as f32 + 1.0).sqrt(),
-            context_concepts: before.concepts + total.concepts - mark.concepts,
-            context_words: (before.words + total.words - mark.words) as u8,
             is_sequel: is_sequel(&slot.cues.anchor[slot.label_bytes..]),
             ..std::mem::take(&mut slot.cues)
         };
@@ -257,11 +246,5 @@ impl<'a> LinkWatcher<'a> {
         };
         (self.each_link)(link, cues);
         self.reported += 1;
-        let next = &self.pending.0[self.reported % MAX_PENDING_LINKS];
-        self.due = if self.reported < self.ended {
-            next.mark.words + CONTEXT_WORDS
-        } else {
-            usize::MAX
-        };
     }
 }

@@ -233,25 +233,32 @@ fn most(bits: u32) -> f32 {
 }
 
 impl Focus {
-    /// What one link on the page judged by `parent` says of its target.
+    /// What one link on the page judged by `parent` says of its target. `is_name_known`: the result
+    /// is for adding to evidence that came with the same anchor, so it need not have a name.
     pub fn sighting(
         &mut self,
-        target: &Url,
+        target: &str,
         cues: &Cues,
         parent: &Verdict,
         same_host: bool,
+        is_name_known: bool,
     ) -> Evidence {
-        if self.topic.is_none() {
+        let Some(topic) = &self.topic else {
             return Evidence::default();
-        }
+        };
+        let context = cues.likeness(&topic.probe);
         let (address, page) = (Address::of(target), &parent.impression);
-        let mut evidence = self.named(&address, &cues.anchor, page.language);
+        let mut evidence = match is_name_known {
+            true => Evidence::default(),
+            false => self.named(&address, &cues.anchor, page.language),
+        };
+        evidence.parents = 1;
         let belief = parent.belief();
         let concepts = cues.context_concepts.max(0.0);
         let near = f32::from(same_host).midpoint(f32::from(address.family() == page.family));
         evidence.set([
             (Sign::Parent, belief),
-            (Sign::Context, cues.context),
+            (Sign::Context, context),
             (
                 Sign::ContextConcepts,
                 concepts / (concepts + HALF_SIGN_WEIGHT),
@@ -274,7 +281,7 @@ impl Focus {
             .topic()
             .map(|topic| topic.language())
             .unwrap_or_default();
-        let mut evidence = self.named(&Address::of(target), title, language);
+        let mut evidence = self.named(&Address::of(target.as_str()), title, language);
         // A listing is no page, and counts as a middling one.
         evidence.set([(Sign::Parent, 0.5), (Sign::Alone, 1.0), (Sign::Main, 1.0)]);
         evidence

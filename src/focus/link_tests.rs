@@ -50,7 +50,7 @@ fn link(focus: &mut Focus, parent: &Verdict, path: &str, anchor: &str) -> Eviden
         anchor: anchor.try_into().unwrap(),
         ..Cues::default()
     };
-    focus.sighting(&url(path), &cues, parent, true)
+    focus.sighting(url(path).as_str(), &cues, parent, true, false)
 }
 
 fn promise(focus: &mut Focus, parent: &Verdict, path: &str, anchor: &str) -> f32 {
@@ -279,5 +279,34 @@ proptest! {
         let verdict = page(&mut focus, "a", &title);
         focus.learn(&evidence, HOST, &verdict, true);
         prop_assert!((0.0..=1.0).contains(&focus.promise(&evidence, HOST)));
+    }
+}
+
+#[test]
+fn a_page_that_turns_to_the_topic_late_is_not_lost_by_skimming() {
+    let mut focus = about(&[], &[HERON]);
+    let opening = format!("{ENGLISH} ").repeat(100);
+    let far = page(&mut focus, "Notes", &opening);
+    let late = format!("{opening} {}", format!("{HERON} ").repeat(150));
+    let late_verdict = page(&mut focus, "Notes", &late);
+    assert!(
+        !far.relevant && late_verdict.relevant,
+        "{}",
+        late_verdict.score
+    );
+    // Every word is still counted, and in the sketch.
+    let mut no_topic = Focus::new(None, &Tuning::default(), Learned::default());
+    let unscored = page(&mut no_topic, "Notes", &late);
+    assert_eq!(late_verdict.words, unscored.words);
+    assert_eq!(late_verdict.sketch, unscored.sketch);
+}
+
+#[test]
+fn one_mention_of_a_term_counts_wherever_it_is() {
+    let mut focus = about(&["vellum"], &[]);
+    let filler = format!("{ENGLISH} ").repeat(100);
+    for words_before in (0..400).step_by(7) {
+        let text = format!("{filler}{}vellum {filler}", "and ".repeat(words_before));
+        assert!(page(&mut focus, "Notes", &text).score > 0.0);
     }
 }

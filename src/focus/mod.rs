@@ -15,6 +15,7 @@ mod model;
 mod name;
 mod results;
 mod score;
+mod skimming;
 #[cfg(test)]
 mod tests;
 mod traits;

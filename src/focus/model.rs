@@ -11,7 +11,7 @@ use super::results::Returns;
 use super::score::Topic;
 use super::traits::TraitRecord;
 use super::{Evidence, Focus, Verdict};
-use crate::lexicon::Vector;
+use crate::lexicon::{Probe, Vector};
 
 const FEATURES: usize = SIGNS + 8 + Returns::FEATURES;
 /// The features' weights before anything is learned. They were fitted on crawls of an encyclopedia
@@ -82,7 +82,7 @@ pub(super) struct Aim {
     /// The direction of good names, of unit length.
     pub names: Vector,
     /// The same in log-odds, with what experience adds.
-    odds: Vector,
+    odds: Probe,
 }
 
 impl Aim {
@@ -96,6 +96,7 @@ impl Aim {
         names.add(learned.background.names(), -MISS_SHARE * length);
         let (names, mut odds) = (names.unit(), learned.direction.clone());
         odds.add(&names, NAME_WEIGHT * topic.gist.coverage);
+        let odds = Probe::of(&odds);
         Self { names, odds }
     }
 }

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::score::Topic;
-use crate::lexicon::{self, Vector};
+use crate::lexicon::{self, Probe, Vector};
 use crate::ontology::{ConceptId, Matcher, Mentions, Rarity, Sense};
 use crate::page::Zone;
-use crate::text::{Language, Word, without_accents};
+use crate::text::{Language, Passage, Word, without_accents};
 
 const NAME_WORDS: usize = 6;
 /// Further words of an anchor or title are not read.
@@ -71,7 +71,7 @@ impl Name {
         self.words[0] == UNLISTED
     }
 
-    pub fn dot(&self, direction: &Vector) -> f32 {
+    pub fn dot(&self, direction: &Probe) -> f32 {
         self.weighted_words()
             .map(|(word, weight)| weight * word.dot(direction))
             .sum()
@@ -129,10 +129,8 @@ impl<'a> Naming<'a> {
     }
 
     pub fn read(&mut self, text: &str, language: Language, matcher: &mut Matcher) {
-        let mut reading = matcher.read(self.topic.map(|topic| &topic.compiled));
-        reading.declare_language(language.tag());
-        reading.feed(text, self);
-        reading.end_block(self);
+        let topic = self.topic.map(|topic| &topic.compiled);
+        matcher.read_in(topic, language).read_all(text, self);
         let mut at = 0;
         while let Some(&(_, word)) = self.read.get(at) {
             let (id, length) = match self.phrase_at(at) {
@@ -174,9 +172,7 @@ impl<'a> Naming<'a> {
                 ))
             })
     }
-}
 
-impl Mentions for Naming<'_> {
     fn word(&mut self, word: Word<'_>, sense: Sense) {
         let (start, text) = (self.text.len(), without_accents(word.text()));
         if self.read.is_full() || self.text.push_str(&text).is_err() {
@@ -189,8 +185,16 @@ impl Mentions for Naming<'_> {
             let _cut_when_full = self.keys.push(key);
         }
     }
+}
 
-    fn concept(&mut self, concept: ConceptId) {
+impl Mentions for Naming<'_> {
+    fn words(&mut self, passage: Passage<'_>, senses: &[Sense]) {
+        for (at, &sense) in senses.iter().enumerate().take(READ_WORDS) {
+            passage.with_word(at, |word| self.word(word, sense));
+        }
+    }
+
+    fn concept(&mut self, concept: ConceptId, _: usize) {
         if let Some(topic) = self.topic {
             self.concept = self.concept.max(topic.weights.relative(concept));
         }
@@ -216,7 +220,7 @@ impl Heading {
     }
 
     pub fn block_end(&mut self) {
-        self.is_complete = !self.first.trim().is_empty();
+        self.is_complete = self.is_complete || !self.first.trim().is_empty();
     }
 
     /// The title, without the site's name if the heading shows which part that is.

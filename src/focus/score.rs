@@ -4,7 +4,7 @@ use foldhash::fast::FixedState;
 
 use super::Tuning;
 use super::background::Slots;
-use crate::lexicon::Vector;
+use crate::lexicon::{Probe, Vector};
 use crate::ontology::{Compiled, ConceptId, Rarity, TopicGist, Weights, blend};
 use crate::text::mix;
 
@@ -19,6 +19,8 @@ pub(super) struct Topic {
     pub compiled: Compiled,
     pub weights: Weights,
     pub gist: TopicGist,
+    /// The direction of the gist, for comparing with single words.
+    pub probe: Probe,
     /// The share of the score that comes from the gist.
     pub gist_weight: f32,
     pub threshold: f32,
@@ -51,6 +53,7 @@ impl Topic {
         Self {
             compiled,
             weights,
+            probe: Probe::of(&gist.direction),
             gist,
             gist_weight,
             slots,
@@ -116,16 +119,21 @@ impl Tally {
         (self.product, self.squares) = (0.0, 0.0);
     }
 
-    /// Counts a word that names no concept as `weight` mentions.
+    /// What `weight` mentions of a word add to the square of a page's length.
     #[inline]
-    pub fn add_word(&mut self, rarity: Rarity, weight: f32) {
-        self.squares += f64::from(weight * rarity.value().powi(2));
+    pub fn square(rarity: Rarity, weight: f32) -> f64 {
+        f64::from(weight * rarity.value().powi(2))
+    }
+
+    /// Counts words that name no concept, by the sum of their [squares](Self::square).
+    pub fn add_squares(&mut self, squares: f64) {
+        self.squares += squares;
     }
 
     /// Counts `weight` mentions of a concept.
     pub fn add_concept(&mut self, topic: &Topic, concept: ConceptId, weight: f32) {
         let rarity = topic.compiled.rarity(concept);
-        self.add_word(rarity, weight);
+        self.squares += Self::square(rarity, weight);
         let mentions = if self.mentions.len() < MAX_PAGE_CONCEPTS {
             Some(self.mentions.entry(concept).or_default())
         } else {
@@ -136,6 +144,12 @@ impl Tally {
             *mentions += weight;
             self.product += f64::from(topic.weights.of(concept) * rarity.value() * growth);
         }
+    }
+
+    /// The score if the page ended here, before any exclusions. `gist`: the cosine of the gists.
+    pub fn score_so_far(&self, topic: &Topic, gist: f32) -> f32 {
+        let concepts = self.product as f32 / topic.weights.page_length(self.squares as f32);
+        blend(concepts.max(0.0), gist, topic.gist_weight)
     }
 
     /// Compares the page with the topic, and writes its vector to `slots`. Nothing may be added

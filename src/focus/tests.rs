@@ -277,7 +277,8 @@ fn cues(focus: &mut Focus, block: &str) -> Vec<(String, Cues)> {
 fn cues_tell_anchor_from_context_and_context_from_the_distance() {
     let text =
         format!("[one] vellum [ two\n words ] {ENGLISH} [vellum] {ENGLISH} parchment [Next »]");
-    let links = cues(&mut about(&["vellum"], &[]), &text);
+    let mut focus = about(&["vellum"], &[]);
+    let links = cues(&mut focus, &text);
     let signs: Vec<_> = links
         .iter()
         .map(|(_, cues)| {
@@ -297,7 +298,8 @@ fn cues_tell_anchor_from_context_and_context_from_the_distance() {
             ("Next »", 0.0, true)
         ]
     );
-    assert!(links[3].1.context > links[2].1.context + 0.1, "{links:?}");
+    let likeness = |link: usize| links[link].1.likeness(&focus.topic.as_ref().unwrap().probe);
+    assert!(likeness(3) > likeness(2) + 0.1, "{links:?}");
 }
 
 #[test]

@@ -89,7 +89,7 @@ impl Frontier {
         &mut self,
         url: &str,
         lead: Lead,
-        evidence: Evidence,
+        mut evidence: Evidence,
         judge: &impl Judge,
     ) -> io::Result<()> {
         let key = UrlKey::of(url);
@@ -102,6 +102,7 @@ impl Frontier {
             if !self.improve(slot, &lead, judge) {
                 return Ok(());
             }
+            evidence = self.table[slot].evidence;
         } else {
             self.insert(url, key, lead, evidence, judge);
         }

@@ -29,6 +29,8 @@ pub struct Waiting {
     pub is_cleared: bool,
     /// Tells a second link on one page from a link on another.
     pub(super) last_parent: u32,
+    /// Tells a link whose anchor is the last one's, and so says nothing new.
+    pub last_anchor: u16,
     url: Range<u32>,
 }
 
@@ -102,6 +104,7 @@ impl Table {
             stumbles: 0,
             is_cleared: false,
             last_parent: lead.parent_tag(),
+            last_anchor: 0,
             url: start..self.urls.len() as u32,
         };
         let slot = self

@@ -12,7 +12,7 @@ use std::num::NonZeroU32;
 
 use table::Table;
 use vector::Code;
-pub use vector::{DIMENSIONS, Vector};
+pub use vector::{DIMENSIONS, Probe, Vector};
 
 /// The most characters in a listed Chinese word.
 pub const HAN_WORD_CHARS: usize = 4;
@@ -98,9 +98,9 @@ impl Word {
     }
 
     /// The dot product of the word's meaning with a vector.
-    pub fn dot(self, vector: &Vector) -> f32 {
+    pub fn dot(self, probe: &Probe) -> f32 {
         let (table, row) = self.place();
-        vector.dot_code(table.code(row))
+        probe.dot_code(table.code(row))
     }
 
     /// The base-10 logarithm of uses per billion words: 7.7 for "the", 4.6 for "bird".
@@ -193,6 +193,7 @@ fn find(table: u32, key: &str) -> Option<Word> {
 fn find_base(table: u32, form: &str) -> Option<Word> {
     ENDINGS[table as usize]
         .iter()
+        .filter(|(ending, _)| ending.as_bytes().last() == form.as_bytes().last())
         .find_map(|(ending, replacement)| {
             let stem = form
                 .strip_suffix(ending)
@@ -256,7 +257,7 @@ mod tests {
         let mut strays = Vec::new();
         for (kind, words) in kinds.iter().enumerate() {
             for (place, word) in words.iter().enumerate().skip(1) {
-                let likeness = kinds.map(|other| word.dot(&meaning(other[0])));
+                let likeness = kinds.map(|other| word.dot(&Probe::of(&meaning(other[0]))));
                 let nearest = (0..kinds.len()).max_by(|&a, &b| likeness[a].total_cmp(&likeness[b]));
                 strays.extend((nearest != Some(kind)).then_some((kind, place)));
             }
@@ -270,8 +271,8 @@ mod tests {
 
     #[test]
     fn a_phrase_means_more_than_its_words() {
-        let [walrus, lion] =
-            ["walrus", "lion"].map(|word| meaning(lookup(word, Language::English).unwrap()));
+        let [walrus, lion] = ["walrus", "lion"]
+            .map(|word| Probe::of(&meaning(lookup(word, Language::English).unwrap())));
         let sea_lion = phrase("sea lion").unwrap();
         assert!(sea_lion.dot(&walrus) > sea_lion.dot(&lion));
         assert_eq!(phrase("lion sea"), None);

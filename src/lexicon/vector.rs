@@ -37,7 +37,12 @@ impl Vector {
 
     /// The dot product.
     pub fn dot(&self, other: &Vector) -> f32 {
-        sum_of_products(&self.0, other.0.iter().copied())
+        // A sum for each lane lets the compiler use vector instructions.
+        let mut sums = [0.0; PART_DIMENSIONS];
+        for (ours, theirs) in self.0.iter().zip(&other.0) {
+            sums = std::array::from_fn(|lane| sums[lane] + ours[lane] * theirs[lane]);
+        }
+        sums.iter().sum()
     }
 
     /// The Euclidean length.
@@ -67,41 +72,66 @@ impl Vector {
     }
 
     pub(super) fn add_code(&mut self, code: &Code, weight: f32) {
+        let weight = weight / STEPS_PER_UNIT;
         with_wide_vectors(
             #[inline(always)]
-            || self.add_steps(code, weight),
+            || {
+                let (sums, steps) = (self.0.as_flattened_mut(), steps(code));
+                for (sum, &step) in sums.iter_mut().zip(steps.as_flattened()) {
+                    *sum += weight * f32::from(step as i8);
+                }
+            },
         );
     }
+}
 
-    pub(super) fn dot_code(&self, code: &Code) -> f32 {
-        with_wide_vectors(
-            #[inline(always)]
-            || self.dot_steps(code),
-        )
+/// A vector in whole numbers, which is several times as quick to compare with many words.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    steps: [i16; DIMENSIONS],
+    /// What 1 stands for in a product of its steps and a word's.
+    unit: f32,
+}
+
+impl Default for Probe {
+    fn default() -> Self {
+        Self::of(&Vector::default())
     }
+}
 
-    #[inline(always)]
-    fn add_steps(&mut self, code: &Code, weight: f32) {
-        let weight = weight / STEPS_PER_UNIT;
-        // One flat loop over all the steps is what compiles to vector instructions.
-        let steps: [_; PARTS] = std::array::from_fn(|part| CODEBOOK[part][usize::from(code[part])]);
-        for (ours, &step) in self
-            .0
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(steps.as_flattened())
-        {
-            *ours += weight * f32::from(step as i8);
+impl Probe {
+    /// Keeps about four digits of each coordinate.
+    pub fn of(vector: &Vector) -> Self {
+        let step = vector.length().max(f32::EPSILON) / f32::from(i16::MAX);
+        let (values, per_unit) = (vector.values(), step.recip());
+        Self {
+            steps: std::array::from_fn(|at| (values[at] * per_unit) as i16),
+            unit: step / STEPS_PER_UNIT,
         }
     }
 
-    #[inline(always)]
-    fn dot_steps(&self, code: &Code) -> f32 {
-        let picked = CODEBOOK.iter().zip(code);
-        let centroids =
-            picked.map(|(part, &pick)| part[usize::from(pick)].map(|step| f32::from(step as i8)));
-        sum_of_products(&self.0, centroids) / STEPS_PER_UNIT
+    pub(super) fn dot_code(&self, code: &Code) -> f32 {
+        let product = |(&ours, &theirs): (&i16, &u8)| i32::from(ours) * i32::from(theirs as i8);
+        let sum: i32 = with_wide_vectors(
+            #[inline(always)]
+            || {
+                let theirs = steps(code);
+                let pairs = self.steps.iter().zip(theirs.as_flattened());
+                pairs.map(product).sum()
+            },
+        );
+        sum as f32 * self.unit
     }
+}
+
+/// A code's centroids, side by side: one flat loop over them is what compiles to vector instructions.
+#[inline(always)]
+fn steps(code: &Code) -> [[u8; PART_DIMENSIONS]; PARTS] {
+    let mut steps = [[0; PART_DIMENSIONS]; PARTS];
+    for part in 0..PARTS {
+        steps[part] = CODEBOOK[part][usize::from(code[part])];
+    }
+    steps
 }
 
 /// Compiles `work` a second time for AVX2, since plain x86-64 cannot widen bytes in one step as NEON
@@ -119,17 +149,4 @@ fn with_wide_vectors<T>(work: impl FnOnce() -> T) -> T {
         return unsafe { wide(work) };
     }
     work()
-}
-
-/// Keeps a sum for each lane, which lets the compiler use vector instructions.
-#[inline(always)]
-fn sum_of_products(
-    ours: &[[f32; PART_DIMENSIONS]; PARTS],
-    theirs: impl Iterator<Item = [f32; PART_DIMENSIONS]>,
-) -> f32 {
-    let mut sums = [0.0; PART_DIMENSIONS];
-    for (ours, theirs) in ours.iter().zip(theirs) {
-        sums = std::array::from_fn(|lane| sums[lane] + ours[lane] * theirs[lane]);
-    }
-    sums.iter().sum()
 }

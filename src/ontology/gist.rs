@@ -32,10 +32,16 @@ pub struct Gist {
 }
 
 impl Gist {
+    /// Whether further words make no difference.
+    #[inline]
+    pub fn is_complete(&self) -> bool {
+        self.words.is_full()
+    }
+
     /// Takes the next word, which counts for `mentions` in its zone.
     #[inline]
     pub fn add(&mut self, word: Option<lexicon::Word>, rarity: Rarity, mentions: f32) {
-        if !self.words.is_full()
+        if !self.is_complete()
             && let Some(word) = word
         {
             let fading = HALF_WEIGHT_WORDS / (HALF_WEIGHT_WORDS + self.words.len() as f32);
@@ -45,7 +51,7 @@ impl Gist {
     }
 
     /// A vector of length 1, or less for a very short text.
-    pub fn finish(self) -> Vector {
+    pub fn finish(&self) -> Vector {
         let mut sum = Vector::default();
         lexicon::add_all(&self.words, &mut sum);
         sum.scale(sum.length().max(LEAST_LENGTH).recip());

@@ -1,110 +1,50 @@
 //! Finds an ontology's concepts in a stream of text.
 
-use super::compiled::{Index, MAX_CONCEPTS, MAX_PHRASE_WORDS, PhraseHash, stem_key};
-use super::general::{han_word_bytes, look_up};
-use super::{Compiled, ConceptId, Rarity};
-use crate::lexicon;
-use crate::text::{Hint, Language, LanguageGuess, Tokenizer, Word, WordCache, Words, is_han};
+use super::compiled::{Index, MAX_PHRASE_WORDS, PhraseHash};
+use super::general::han_word_bytes;
+use super::sense::{Labelled, Sense};
+use super::{Compiled, ConceptId};
+use crate::text::{
+    Hint, Language, LanguageGuess, MAX_PASSAGE_WORDS, Passage, Tokenizer, Word, WordCache, Words,
+};
 
-/// At 16 bytes each. About one word in seventeen of an English encyclopedia then misses.
-const CACHED_WORDS: usize = 36 * 1024;
-
-/// All that scoring needs to know of a word. It is packed so that four fill a cache line.
-#[derive(Clone, Copy, Default)]
-pub struct Sense {
-    /// A hash of the stem, or of the word itself where no label could share its stem.
-    pub key: u32,
-    /// From the top: the rarity (8 bits), four flags, and the concept's number plus one.
-    packed: u32,
-    listed: Option<lexicon::Word>,
-}
-
-const CONCEPT_MASK: u32 = MAX_CONCEPTS as u32;
-const CONFIRMS_LANGUAGE: u32 = 1 << 20;
-const DOUBTS_LANGUAGE: u32 = 1 << 21;
-const IN_PHRASE: u32 = 1 << 22;
-const ENDS_PHRASE: u32 = 1 << 23;
-
-impl Sense {
-    /// How much the word tells about a text, whatever the topic.
-    #[inline]
-    pub fn rarity(&self) -> Rarity {
-        Rarity((self.packed >> 24) as u8)
-    }
-
-    /// The concept that this word names on its own.
-    #[inline]
-    pub fn concept(&self) -> Option<ConceptId> {
-        (self.packed & CONCEPT_MASK).checked_sub(1).map(ConceptId)
-    }
-
-    /// The lexicon's entry for a content word.
-    #[inline]
-    pub fn listed(&self) -> Option<lexicon::Word> {
-        self.listed
-    }
-
-    #[inline]
-    fn hint(&self) -> Hint {
-        match self.packed & (CONFIRMS_LANGUAGE | DOUBTS_LANGUAGE) {
-            0 => Hint::Silent,
-            CONFIRMS_LANGUAGE => Hint::Confirms,
-            _ => Hint::Doubts,
-        }
-    }
-
-    #[cold]
-    fn work_out(word: Word<'_>, language: Language, index: Option<&Index<'_>>) -> Sense {
-        let (rarity, listed) = look_up(word, language);
-        let hint = match Hint::of(word, language) {
-            Hint::Silent => 0,
-            Hint::Confirms => CONFIRMS_LANGUAGE,
-            Hint::Doubts => DOUBTS_LANGUAGE,
-        };
-        let mut sense = Sense {
-            key: word.hash() as u32,
-            packed: u32::from(rarity.0) << 24 | hint,
-            listed,
-        };
-        let text = word.text();
-        let Some(index) = index.filter(|index| index.may_hold(text, language)) else {
-            return sense;
-        };
-        let stem = language.stem(text);
-        let entry = index.stem(&stem, language);
-        sense.key = stem_key(&stem);
-        sense.packed |=
-            (u32::from(entry.in_phrase) * IN_PHRASE) | (u32::from(entry.ends_phrase) * ENDS_PHRASE);
-        // Chinese labels are found in the run. The label "WHO" must not match every "who".
-        if let Some(ConceptId(id)) = entry.concept
-            && id < CONCEPT_MASK
-            && !text.starts_with(is_han)
-            && !language.is_stop_word(word)
-        {
-            sense.packed |= id + 1;
-        }
-        sense
-    }
-}
+/// At 8 bytes each.
+const CACHED_WORDS: usize = 48 * 1024;
+/// At 12 bytes each.
+const CACHED_LABEL_WORDS: usize = 4 * 1024;
 
 /// Receives what a [`Matcher`] finds.
 pub trait Mentions {
-    /// Every word, in order.
-    fn word(&mut self, word: Word<'_>, sense: Sense);
+    /// The next words, each with its sense.
+    fn words(&mut self, passage: Passage<'_>, senses: &[Sense]);
 
-    /// A label of this concept has just been read. Labels may overlap.
-    fn concept(&mut self, concept: ConceptId);
+    /// A label of this concept ends with the word so far ahead, where the next to come is 1.
+    /// Chinese labels come before the words of their run, with 0. Labels may overlap.
+    fn concept(&mut self, concept: ConceptId, ahead: usize);
+
+    /// Whether the next words are to be looked up, and not just [passed over](Self::passed_over).
+    fn is_heeding(&self) -> bool {
+        true
+    }
+
+    /// The next words, which were not looked up.
+    fn passed_over(&mut self, _passage: Passage<'_>) {}
 }
 
 /// Matches text against one ontology, in fixed memory.
 pub struct Matcher {
-    cache: WordCache<Sense>,
+    senses: WordCache<Sense>,
+    labelled: WordCache<Labelled>,
+    /// The sense of each word of the latest passage, and the language in which it was read.
+    passage: ([Sense; MAX_PASSAGE_WORDS], [Language; MAX_PASSAGE_WORDS]),
 }
 
 impl Default for Matcher {
     fn default() -> Self {
         Self {
-            cache: WordCache::new(CACHED_WORDS),
+            senses: WordCache::new(CACHED_WORDS),
+            labelled: WordCache::new(CACHED_LABEL_WORDS),
+            passage: ([Sense::default(); _], [Language::default(); _]),
         }
     }
 }
@@ -112,12 +52,26 @@ impl Default for Matcher {
 impl Matcher {
     /// Starts on a text. `topic` must be the same each time, since words are remembered.
     pub fn read<'a>(&'a mut self, topic: Option<&'a Compiled>) -> Reading<'a> {
+        let language = topic.map(Compiled::language).unwrap_or_default();
+        self.start(topic, LanguageGuess::new(language))
+    }
+
+    /// Starts on a text whose language is known.
+    pub fn read_in<'a>(
+        &'a mut self,
+        topic: Option<&'a Compiled>,
+        language: Language,
+    ) -> Reading<'a> {
+        self.start(topic, LanguageGuess::known(language))
+    }
+
+    fn start<'a>(&'a mut self, topic: Option<&'a Compiled>, guess: LanguageGuess) -> Reading<'a> {
         Reading {
             tokenizer: Tokenizer::default(),
             state: State {
                 matcher: self,
                 index: topic.and_then(Compiled::index),
-                guess: LanguageGuess::new(topic.map(Compiled::language).unwrap_or_default()),
+                guess,
                 recent: [0; MAX_PHRASE_WORDS],
                 run: 0,
             },
@@ -158,6 +112,13 @@ impl<'a> Reading<'a> {
         );
     }
 
+    /// Reads a whole text. That is quicker than to feed it and then end it.
+    pub fn read_all(mut self, text: &str, mentions: &mut impl Mentions) {
+        let state = &mut self.state;
+        self.tokenizer
+            .feed_last(text, &mut Step { state, mentions });
+    }
+
     /// Ends the word in progress. A label of several words may go on.
     pub fn end_word(&mut self, mentions: &mut impl Mentions) {
         self.tokenizer.flush(&mut Step {
@@ -189,7 +150,74 @@ struct Step<'s, 'a, M> {
 }
 
 impl<M: Mentions> Step<'_, '_, M> {
-    fn report_phrases(&mut self) {
+    /// This runs for every word of every page, so it has no branch that is often taken.
+    fn find_senses(&mut self, passage: Passage<'_>) {
+        let State {
+            matcher,
+            index,
+            guess,
+            ..
+        } = &mut *self.state;
+        let (mut language, mut confirmations) = (guess.language(), 0);
+        let keys = passage.hashes().map(|hash| cache_key(hash, language));
+        matcher.senses.prefetch(keys);
+        let (senses, languages) = &mut matcher.passage;
+        for (at, (hash, place)) in passage
+            .hashes()
+            .zip(senses.iter_mut().zip(languages))
+            .enumerate()
+        {
+            let key = cache_key(hash, language);
+            let work_out = |word: Word<'_>| {
+                let labelled = Labelled::work_out(word, language, index.as_ref());
+                if labelled.is_in_any() {
+                    matcher.labelled.get(key, || labelled);
+                }
+                Sense::work_out(word, language, labelled)
+            };
+            let sense = matcher.senses.get(key, || passage.with_word(at, work_out));
+            (*place.0, *place.1) = (sense, language);
+            confirmations += u32::from(sense.confirms_language());
+            if sense.doubts_language() {
+                guess.confirm(std::mem::take(&mut confirmations));
+                passage.with_word(at, |word| guess.observe(word, Hint::Doubts));
+                language = guess.language();
+            }
+        }
+        guess.confirm(confirmations);
+    }
+
+    fn report_labels(&mut self, passage: Passage<'_>) {
+        let senses = self.state.matcher.passage.0[..passage.count()].iter();
+        let mut in_labels =
+            senses.rfold(0, |bits, sense| bits << 1 | u64::from(sense.is_in_label()));
+        let mut next = 0;
+        while in_labels != 0 {
+            let (at, state) = (in_labels.trailing_zeros() as usize, &mut *self.state);
+            in_labels &= in_labels - 1;
+            let language = state.matcher.passage.1[at];
+            let work_out =
+                |word: Word<'_>| Labelled::work_out(word, language, state.index.as_ref());
+            let key = cache_key(passage.hash(at), language);
+            let cache = &mut state.matcher.labelled;
+            let word = cache.get(key, || passage.with_word(at, work_out));
+            let before = if at == next { state.run } else { 0 };
+            next = at + 1;
+            if let Some(concept) = word.concept() {
+                self.mentions.concept(concept, next);
+            }
+            state.recent[before % MAX_PHRASE_WORDS] = word.stem_key;
+            state.run = if word.is_in_phrase() { before + 1 } else { 0 };
+            if word.ends_phrase() & (state.run > 1) {
+                self.report_phrases(next);
+            }
+        }
+        if next < passage.count() {
+            self.state.run = 0;
+        }
+    }
+
+    fn report_phrases(&mut self, ahead: usize) {
         let State {
             index: Some(index),
             recent,
@@ -205,41 +233,38 @@ impl<M: Mentions> Step<'_, '_, M> {
             if words > 1
                 && let Some(concept) = index.phrase(hash)
             {
-                self.mentions.concept(concept);
+                self.mentions.concept(concept, ahead);
             }
         }
     }
 }
 
-impl<M: Mentions> Words for Step<'_, '_, M> {
-    #[inline(always)]
-    fn word(&mut self, word: Word<'_>) {
-        let state = &mut *self.state;
+#[inline]
+fn cache_key(hash: u64, language: Language) -> u64 {
+    hash ^ (u64::from(language.code()) * 0x0731_9A4B_6C8D_E5F2)
+}
 
-        let language = state.guess.language();
-        let hash = word.hash() ^ (u64::from(language.code()) * 0x0731_9A4B_6C8D_E5F2);
-        let sense = state.matcher.cache.get(hash, || {
-            Sense::work_out(word, language, state.index.as_ref())
-        });
-        state.guess.observe(word, sense.hint());
-        self.mentions.word(word, sense);
-        if let Some(concept) = sense.concept() {
-            self.mentions.concept(concept);
+impl<M: Mentions> Words for Step<'_, '_, M> {
+    fn word(&mut self, word: Word<'_>) {
+        Passage::with_one(word, |passage| self.passage(passage));
+    }
+
+    fn passage(&mut self, passage: Passage<'_>) {
+        if !self.mentions.is_heeding() {
+            self.state.run = 0;
+            return self.mentions.passed_over(passage);
         }
-        state.recent[state.run % MAX_PHRASE_WORDS] = sense.key;
-        state.run = if sense.packed & IN_PHRASE != 0 {
-            state.run + 1
-        } else {
-            0
-        };
-        if (sense.packed & ENDS_PHRASE != 0) & (state.run > 1) {
-            self.report_phrases();
-        }
+        self.find_senses(passage);
+        self.report_labels(passage);
+        let senses = &self.state.matcher.passage.0[..passage.count()];
+        self.mentions.words(passage, senses);
     }
 
     fn han_run(&mut self, run: &str) {
-        if let Some(index) = &self.state.index {
-            index.han_labels(run, |concept| self.mentions.concept(concept));
+        if let Some(index) = &self.state.index
+            && self.mentions.is_heeding()
+        {
+            index.han_labels(run, |concept| self.mentions.concept(concept, 0));
         }
     }
 

@@ -10,15 +10,17 @@ mod general;
 mod gist;
 mod matcher;
 mod model;
+mod sense;
 mod weights;
 
 pub use builder::{MAX_EXAMPLES, TermError, TopicBuilder, TopicError};
 pub use compiled::{Compiled, FormatError};
 pub use general::{Rarity, ZoneWeights, emphasis, look_up};
 pub use gist::{GIST_WEIGHT, Gist, TopicGist, blend};
-pub use matcher::{Matcher, Mentions, Reading, Sense};
+pub use matcher::{Matcher, Mentions, Reading};
 pub use model::{
     Attribute, Axiom, Concept, ConceptId, ConceptKind, Label, LabelKind, MAX_ANCESTORS, Ontology,
     Relation, RelationType, RelationTypeId, Value,
 };
+pub use sense::Sense;
 pub use weights::{Credit, Weights};

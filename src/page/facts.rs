@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io;
 
 use encoding_rs::{EncoderResult, Encoding, UTF_8};
-use url::Url;
+use url::{Position, Url};
 
 use crate::site::Directives;
 
@@ -69,6 +69,23 @@ impl Facts {
         let mut url = self.join(href)?;
         url.set_fragment(None);
         matches!(url.scheme(), "http" | "https").then_some(url)
+    }
+
+    /// Writes what [`resolve`](Self::resolve) gives for `href` if that needs no escaping, folding or
+    /// dot removal, and otherwise some text that no parsed URL has. A URL that is known already
+    /// can thus be recognised without parsing it.
+    pub fn resolve_plainly(&self, href: &str, url: &mut String) {
+        let href = memchr::memchr(b'#', href.as_bytes()).map_or(href, |at| &href[..at]);
+        let to_path_end = || &self.base[..Position::AfterPath];
+        url.clear();
+        url.push_str(match href.as_bytes() {
+            [b'/', b'/', ..] => &self.base.as_str()[..=self.base.scheme().len()],
+            [] | [b'?' | b'\\', ..] => return,
+            [b'/', ..] => &self.base[..Position::BeforePath],
+            bytes if bytes.contains(&b':') => "",
+            _ => to_path_end().trim_end_matches(|letter| letter != '/'),
+        });
+        url.push_str(href);
     }
 
     pub(super) fn join(&self, href: &str) -> Option<Url> {

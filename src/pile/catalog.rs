@@ -180,7 +180,7 @@ impl Catalog {
         let mut catalog = Self {
             // Every link is looked up among the URLs, but only a few keys a page among the contents.
             urls: Index::open(folder, URLS, end, third, third)?,
-            contents: Index::open(folder, CONTENTS, end, third, 0)?,
+            contents: Index::open(folder, CONTENTS, end, third / 4 * 3, third / 4)?,
             log,
             cache: Frame::default(),
             pending_rows: 0,

@@ -1,5 +1,6 @@
 //! Fixed-size names for URLs and hosts.
 
+use memchr::memchr;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -10,7 +11,7 @@ pub struct UrlKey(#[serde(with = "postcard::fixint::le")] pub u64);
 impl UrlKey {
     /// The key of a URL as the `url` crate writes it.
     pub fn of(url: &str) -> Self {
-        if !url.contains('%') {
+        if memchr(b'%', url.as_bytes()).is_none() {
             return Self(xxh3_64(url.as_bytes()));
         }
         let mut pieces = url.split('%');
@@ -48,9 +49,15 @@ impl HostKey {
 
 /// `example.org:8080` of `http://example.org:8080/a`, without the cost of parsing the URL again.
 pub fn host_and_port(url: &str) -> &str {
-    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let authority = rest.split_once('/').map_or(rest, |(front, _)| front);
+    let rest = without_scheme(url);
+    let authority = memchr(b'/', rest.as_bytes()).map_or(rest, |end| &rest[..end]);
     authority.strip_suffix('.').unwrap_or(authority)
+}
+
+/// `example.org/a` of `http://example.org/a`.
+pub fn without_scheme(url: &str) -> &str {
+    let rest = memchr(b':', url.as_bytes()).and_then(|end| url[end..].strip_prefix("://"));
+    rest.unwrap_or(url)
 }
 
 #[cfg(test)]

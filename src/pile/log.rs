@@ -8,7 +8,7 @@ use std::io;
 use flate2::{Decompress, FlushDecompress};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::deflate::{QUICK, deflate};
+use super::deflate::deflate;
 use super::format::Format;
 use crate::storage::{File, Folder};
 
@@ -138,7 +138,7 @@ impl Log {
         }
         let mut frame = Vec::with_capacity(HEAD_BYTES + self.pending.len());
         frame.resize(HEAD_BYTES, 0);
-        deflate(QUICK, &mut frame, |out| out.write_all(&self.pending))?;
+        deflate(&mut frame, |out| out.write_all(&self.pending))?;
         let (head, packed) = frame.split_at_mut(HEAD_BYTES);
         head[..4].copy_from_slice(&MARK);
         head[4..8].copy_from_slice(&(packed.len() as u32).to_le_bytes());

@@ -34,7 +34,7 @@ pub use catalog::{
 pub use commit::{Applied, Commit, Ledger, Pause, Period, Phase, Trouble};
 pub use format::Format;
 pub use freed::{FREED, free_segments, freed_segments, note_freed};
-pub use key::{HostKey, UrlKey, host_and_port};
+pub use key::{HostKey, UrlKey, host_and_port, without_scheme};
 pub use log::{Log, Position, Values};
 pub use row::{Cut, Edge, Likeness, Outcome, Page, Role, Row, Trail, Watch};
 pub use steering::{

@@ -25,6 +25,11 @@ pub(super) fn classify(letter: char) -> Class {
         '\0'..='\x7F' if is_ascii_gap(letter as u8) => Class::Gap,
         '\u{2010}' | '\u{2011}' | '\u{2019}' | '\u{200B}' => Class::Gap,
         _ if is_han(letter) => Class::Han(letter),
+        // The commonest letters and marks, which are slow to find in Unicode's tables.
+        'À'..='Ö' | 'Ø'..='ö' | 'ø'..='ɏ' | 'Ѐ'..='ҁ' => Class::Letter,
+        '\u{2012}'..='\u{2027}' | '、' | '。' | '〈'..='】' | '！'..='／' | '：'..='？' => {
+            Class::Pause
+        }
         _ if letter.is_whitespace() => Class::Gap,
         // Raised digits mark footnotes far more often than they belong to a word.
         '\0'..='\x7F' | '²' | '³' | '¹' | '¼'..='¾' | '⁰' | '⁴'..='⁹' => Class::Pause,

@@ -64,10 +64,15 @@ impl LanguageGuess {
     /// The text declares its language with this tag.
     pub fn declare(&mut self, tag: &str) {
         if let Some(language) = Language::from_tag(tag) {
-            *self = Self {
-                is_known: true,
-                ..Self::new(language)
-            };
+            *self = Self::known(language);
+        }
+    }
+
+    /// Starts a text that is known to be in `language`.
+    pub fn known(language: Language) -> Self {
+        Self {
+            is_known: true,
+            ..Self::new(language)
         }
     }
 
@@ -77,12 +82,14 @@ impl LanguageGuess {
         self.language
     }
 
+    /// Takes into account so many words with [`Hint::Confirms`].
+    pub fn confirm(&mut self, words: u32) {
+        self.confirmations = self.confirmations.wrapping_add(words);
+    }
+
     /// Takes a word into account, with its hint about [`language`](Self::language).
-    #[inline]
     pub fn observe(&mut self, word: Word<'_>, hint: Hint) {
-        self.confirmations = self
-            .confirmations
-            .wrapping_add(u32::from(hint == Hint::Confirms));
+        self.confirm(u32::from(hint == Hint::Confirms));
         if hint == Hint::Doubts {
             self.doubt(word);
         }

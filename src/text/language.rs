@@ -141,6 +141,7 @@ impl Language {
 
     /// The language in which to read `word` within a text in this one: "packages" in a Chinese
     /// text is English.
+    #[inline]
     pub fn for_word(self, word: &str) -> Language {
         let script = Script::of(word);
         let writes = |language: &Language| LANGUAGES[usize::from(language.0)].1 == script;
@@ -177,7 +178,8 @@ impl Language {
 
     /// Whether `word` says nothing about the subject of a text in this language.
     pub fn is_stop_word(self, word: Word<'_>) -> bool {
-        stop_word_languages(word) >> self.for_word(word.text()).0 & 1 == 1
+        let languages = stop_word_languages(word);
+        languages != 0 && languages >> self.for_word(word.text()).0 & 1 == 1
     }
 
     /// Whether the general word of a compound term comes first, as in "oiseau marin".

@@ -9,12 +9,16 @@ mod cache;
 mod fold;
 mod guess;
 mod language;
+mod passage;
 mod sketch;
 mod tokenizer;
+mod word;
 
 pub use cache::WordCache;
 pub use fold::{is_han, without_accents};
 pub use guess::{Hint, LanguageGuess};
 pub use language::Language;
+pub use passage::{MAX_PASSAGE_WORDS, Passage};
 pub use sketch::{Sketch, Sketcher};
-pub use tokenizer::{MAX_WORD_BYTES, Tokenizer, Word, Words, fold_words, mix};
+pub use tokenizer::{Tokenizer, Words, fold_words};
+pub use word::{MAX_WORD_BYTES, Word, mix};

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Word, mix};
+use super::{Passage, Word, mix};
 
 const BINS: usize = 64;
 /// Texts that share nine shingles in ten agree in 58 bins on average.
@@ -72,23 +72,32 @@ impl Sketcher {
     }
 
     /// Takes the next word.
-    #[inline(always)]
     pub fn add(&mut self, word: Word<'_>) {
-        if let Some(number) = word.number()
-            && self
-                .url_numbers
-                .iter()
-                .any(|near| near.abs_diff(number) <= URL_NUMBER_REACH)
-        {
-            return;
+        Passage::with_one(word, |passage| self.add_all(passage));
+    }
+
+    /// Takes the next words.
+    pub fn add_all(&mut self, passage: Passage<'_>) {
+        let (mut previous, mut count) = (self.previous, passage.count() as u32);
+        let has_numbers = !self.url_numbers.is_empty();
+        for (at, hash) in passage.hashes().enumerate() {
+            if has_numbers && passage.number(at).is_some_and(|it| self.is_in_url(it)) {
+                count -= 1;
+                continue;
+            }
+            let [first, second] = previous;
+            let shingle = first.rotate_left(42) ^ second.rotate_left(21) ^ hash;
+            let shingle = shingle.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+            let least = &mut self.least[(shingle >> 58) as usize];
+            *least = (*least).min((shingle >> 26) as u32);
+            previous = [second, hash];
         }
-        let [first, second] = self.previous;
-        let shingle = first.rotate_left(42) ^ second.rotate_left(21) ^ word.hash();
-        let shingle = shingle.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let least = &mut self.least[(shingle >> 58) as usize];
-        *least = (*least).min((shingle >> 26) as u32);
-        self.previous = [second, word.hash()];
-        self.words = self.words.saturating_add(1);
+        (self.previous, self.words) = (previous, self.words.saturating_add(count));
+    }
+
+    fn is_in_url(&self, number: u64) -> bool {
+        let is_near = |other: &u64| other.abs_diff(number) <= URL_NUMBER_REACH;
+        self.url_numbers.iter().any(is_near)
     }
 
     /// The sketch, unless the text was too short to have one.

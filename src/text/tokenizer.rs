@@ -1,55 +1,21 @@
 //! Cuts a stream of text into folded words.
 
-use super::fold::{Class, classify, fold, is_ascii_gap};
+use super::fold::{Class, classify, fold};
+use super::passage::{Passage, Spans, cut_ascii};
+use super::{MAX_WORD_BYTES, Word};
 
-/// Longer words are cut to this length.
-pub const MAX_WORD_BYTES: usize = 64;
 /// Chinese text with no punctuation is segmented in pieces of this length.
 const MAX_HAN_RUN_BYTES: usize = 768;
-/// ASCII words shorter than this are measured, folded and hashed in registers.
-const WINDOW_BYTES: usize = 16;
-
-/// A word in NFKC and lower case, or in simplified Chinese characters.
-#[derive(Clone, Copy)]
-pub struct Word<'a> {
-    bytes: &'a [u8],
-    hash: u64,
-}
-
-impl<'a> Word<'a> {
-    /// Wraps text that is already folded.
-    pub fn new(folded: &'a str) -> Self {
-        let bytes = folded.as_bytes();
-        let hash = if bytes.len() < WINDOW_BYTES {
-            hash_window(padded(bytes, 0))
-        } else {
-            xxhash_rust::xxh3::xxh3_64(bytes)
-        };
-        Self { bytes, hash }
-    }
-
-    /// The word itself.
-    pub fn text(&self) -> &'a str {
-        str::from_utf8(self.bytes).unwrap_or_default()
-    }
-
-    /// A hash that is the same on every machine, since files hold values made from it.
-    pub fn hash(&self) -> u64 {
-        self.hash
-    }
-
-    /// The value of a word that is all digits.
-    #[inline]
-    pub fn number(&self) -> Option<u64> {
-        self.bytes.first().filter(|first| first.is_ascii_digit())?;
-        self.text().parse().ok()
-    }
-}
 
 /// Receives what a [`Tokenizer`] finds.
 pub trait Words {
     /// The next word.
     fn word(&mut self, word: Word<'_>);
+
+    /// The next words, for a receiver that is quicker with many at once.
+    fn passage(&mut self, passage: Passage<'_>) {
+        passage.deliver(self);
+    }
 
     /// Punctuation that a phrase would not span.
     fn pause(&mut self) {}
@@ -76,10 +42,25 @@ pub struct Tokenizer {
 impl Tokenizer {
     /// Reads on. Where the text is cut into pieces makes no difference to the words.
     pub fn feed(&mut self, text: &str, words: &mut impl Words) {
+        self.feed_until(text, false, words);
+    }
+
+    /// Reads on, and ends the last word.
+    pub fn feed_last(&mut self, text: &str, words: &mut impl Words) {
+        self.feed_until(text, true, words);
+        self.flush(words);
+    }
+
+    fn feed_until(&mut self, text: &str, is_last: bool, words: &mut impl Words) {
         let mut at = 0;
         loop {
             if self.word.is_empty() && self.han.is_empty() {
-                at = ascii_words(text.as_bytes(), at, words);
+                at += cut_ascii(&text[at..], is_last, words);
+                let rest = &text[at..];
+                let is_open_word = rest.bytes().all(|byte| byte.is_ascii_alphanumeric());
+                if is_open_word && self.word.push_str(rest).is_ok() {
+                    return;
+                }
             }
             for letter in text[at..].chars() {
                 at += letter.len_utf8();
@@ -151,92 +132,19 @@ impl Tokenizer {
         let run = fast2s::convert(&self.han);
         self.han.clear();
         words.han_run(&run);
-        let mut rest = run.as_str();
-        while let Some(first) = rest.chars().next() {
-            let known = words.han_word_bytes(rest).filter(|&bytes| bytes > 0);
-            let word;
-            (word, rest) = rest.split_at(known.unwrap_or(first.len_utf8()));
-            words.word(Word::new(word));
+        let (mut spans, mut rest) = (Spans::default(), run.as_str());
+        while let Some(first) = rest[spans.end()..].chars().next() {
+            let known = words.han_word_bytes(&rest[spans.end()..]);
+            let bytes = known.filter(|&bytes| bytes > 0).unwrap_or(first.len_utf8());
+            spans.push_next(rest, bytes);
+            if spans.is_full() || spans.end() == rest.len() {
+                let passage;
+                (passage, rest) = rest.split_at(spans.end());
+                words.passage(spans.of(passage));
+                spans.clear();
+            }
         }
     }
-}
-
-/// Delivers short, complete ASCII words from `at` on, and returns where the first thing that needs
-/// more care begins.
-#[inline]
-fn ascii_words(text: &[u8], mut at: usize, words: &mut impl Words) -> usize {
-    while let Some(&first) = text.get(at) {
-        if !first.is_ascii_alphanumeric() {
-            if !first.is_ascii() {
-                break;
-            }
-            if !is_ascii_gap(first) {
-                words.pause();
-            }
-            at += 1;
-            continue;
-        }
-        // Padding that is not ASCII sends a word at the end of the text down the careful path.
-        let window = match text[at..].first_chunk() {
-            Some(window) => u128::from_le_bytes(*window),
-            None => padded(&text[at..], 0x80),
-        };
-        let length = leading_alphanumerics(window);
-        if length == WINDOW_BYTES || !text.get(at + length).is_some_and(u8::is_ascii) {
-            break;
-        }
-        // Setting bit 5 lowers a letter and leaves a digit as it is.
-        let folded = (window | u128::from_le_bytes([0x20; 16])) & ((1 << (8 * length)) - 1);
-        words.word(Word {
-            bytes: &folded.to_le_bytes()[..length],
-            hash: hash_window(folded),
-        });
-        at += length + usize::from(text[at + length] == b' ');
-    }
-    at
-}
-
-/// Counts the ASCII letters and digits that a window starts with, eight bytes at a time.
-#[inline]
-fn leading_alphanumerics(window: u128) -> usize {
-    const EACH: u64 = u64::from_le_bytes([1; 8]);
-    // Adding to a 7-bit byte carries into its top bit exactly when it has reached the bound.
-    let within = |bytes: u64, low: u8, high: u8| {
-        (bytes + EACH * u64::from(0x80 - low)) & !(bytes + EACH * u64::from(0x7F - high))
-    };
-    let others = |half: u64| {
-        let bytes = half & (EACH * 0x7F);
-        let wanted = within(bytes | (EACH * 0x20), b'a', b'z') | within(bytes, b'0', b'9');
-        u128::from((!wanted | half) & (EACH * 0x80))
-    };
-    let others = others(window as u64) | others((window >> 64) as u64) << 64;
-    others.trailing_zeros() as usize / 8
-}
-
-fn padded(bytes: &[u8], padding: u8) -> u128 {
-    let mut window = [padding; WINDOW_BYTES];
-    window[..bytes.len()].copy_from_slice(bytes);
-    u128::from_le_bytes(window)
-}
-
-#[inline]
-fn hash_window(window: u128) -> u64 {
-    mix(window as u64, (window >> 64) as u64)
-}
-
-/// Hashes two numbers into one, the same way on every machine. Their order matters.
-#[inline]
-pub fn mix(first: u64, second: u64) -> u64 {
-    let fold = |a: u64, b: u64| {
-        let product = u128::from(a) * u128::from(b);
-        product as u64 ^ (product >> 64) as u64
-    };
-    // The constants are digits of pi and of the golden ratio.
-    let joined = fold(
-        first ^ 0x243F_6A88_85A3_08D3,
-        second ^ 0xA409_3822_299F_31D1,
-    );
-    fold(joined, 0x9E37_79B9_7F4A_7C15)
 }
 
 /// The words of a short text. `han_word_bytes` is as in [`Words::han_word_bytes`].
@@ -252,8 +160,7 @@ pub fn fold_words(text: &str, han_word_bytes: fn(&str) -> Option<usize>) -> Vec<
     }
     let mut collected = Collected(Vec::new(), han_word_bytes);
     let mut tokenizer = Tokenizer::default();
-    tokenizer.feed(text, &mut collected);
-    tokenizer.flush(&mut collected);
+    tokenizer.feed_last(text, &mut collected);
     collected.0
 }
 
@@ -331,7 +238,7 @@ mod tests {
 
         /// Single characters never take the fast path, so this also checks one path by the other.
         #[test]
-        fn pieces_make_no_difference(text in "([a-zA-Z0-9]{1,20}|[\\x00-\\x7F]| |[图書ä\u{308}ß\n]|\\PC){0,40}") {
+        fn pieces_make_no_difference(text in "([a-zA-Z0-9]{1,20}|[A-z]{60,70}|([a-z] ){60}|[\\x00-\\x7F]| |[图書ä\u{308}ß\n]|\\PC){0,40}") {
             let (mut whole, mut pieces) = (Events::default(), Events::default());
             let mut tokenizer = Tokenizer::default();
             tokenizer.feed(&text, &mut whole);

@@ -8,14 +8,14 @@ use crate::ontology::{
     Attribute, Axiom, ConceptKind, Credit, Label, LabelKind, Matcher, Mentions, Relation,
     RelationType, RelationTypeId, Sense, Value, Weights,
 };
-use crate::text::Word;
+use crate::text::Passage;
 
 #[derive(Default)]
 struct Found(Vec<u32>);
 
 impl Mentions for Found {
-    fn word(&mut self, _: Word<'_>, _: Sense) {}
-    fn concept(&mut self, concept: ConceptId) {
+    fn words(&mut self, _: Passage<'_>, _: &[Sense]) {}
+    fn concept(&mut self, concept: ConceptId, _: usize) {
         self.0.push(concept.0);
     }
 }

@@ -165,3 +165,25 @@ fn media_types_have_kinds() {
     assert_eq!(Kind::of(Some("text/plain")), Some(Kind::PlainText));
     assert_eq!(Kind::of(Some("text/css")), None);
 }
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        cases: 4000,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..Default::default()
+    })]
+
+    #[test]
+    fn a_plain_reading_that_is_a_url_is_the_right_one(
+        base in "https?://a[.]test(:81)?/(d/|e|[?]q/){0,3}",
+        href in "(http://b[.]test|https?:|//b[.]test|[/?#:. \\\\\t]|[.][.]|x|%2e|é){0,6}",
+    ) {
+        let facts = crate::page::Facts::new(&url::Url::parse(&base).unwrap());
+        let mut plain = String::new();
+        facts.resolve_plainly(&href, &mut plain);
+        let is_web = |url: &url::Url| url.as_str() == plain && plain.starts_with("http");
+        if let Some(url) = url::Url::parse(&plain).ok().filter(|url| is_web(url) && url.has_host()) {
+            proptest::prop_assert_eq!(facts.resolve(&href), Some(url));
+        }
+    }
+}

@@ -4,14 +4,16 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use data_encoding::BASE32;
-use flate2::{Compression, CrcWriter};
+use flate2::CrcWriter;
 use sha1::{Digest as _, Sha1};
 
 use super::{Capture, Digest, MEMBER_START, NOT_MODIFIED, SAME_PAYLOAD};
 use crate::net::{Head, Reach};
-use crate::pile::deflate::{QUICK, deflate};
+use crate::pile::deflate::{deflate, store};
 use crate::pile::phrases::moment;
 use crate::storage::Spool;
+
+const RECORD_END: &[u8] = b"\r\n\r\n";
 
 /// The digest of a body.
 pub fn payload_digest(body: &Spool) -> io::Result<Digest> {
@@ -33,7 +35,7 @@ pub fn write_info(out: &mut dyn Write, file_name: &str, time: u64) -> io::Result
     let mut fields = opening_fields("warcinfo", time);
     field(&mut fields, "WARC-Filename", file_name);
     field(&mut fields, "Content-Type", "application/warc-fields");
-    write_member(out, QUICK, fields, block.as_bytes(), None)
+    write_member(out, false, fields, block.as_bytes(), None)
 }
 
 /// Writes a `response` record or, if the capture names an original, a `revisit` without the body.
@@ -75,7 +77,7 @@ pub fn write_capture(
     field(&mut fields, "Haypile-Trail", trail);
     if is_unmodified {
         // pywb would replay a 304's head, and so show nothing; without one it shows the original.
-        return write_member(out, QUICK, fields, &[], None);
+        return write_member(out, false, fields, &[], None);
     }
     field(
         &mut fields,
@@ -85,13 +87,8 @@ pub fn write_capture(
 
     // Deflating a body that came compressed would cost time and save nothing.
     let is_packed = !is_revisit && head.header("content-encoding").is_some();
-    let level = if is_packed {
-        Compression::none()
-    } else {
-        QUICK
-    };
     let head = head.for_archive(body.len());
-    write_member(out, level, fields, &head, (!is_revisit).then_some(body))
+    write_member(out, is_packed, fields, &head, (!is_revisit).then_some(body))
 }
 
 fn opening_fields(kind: &str, time: u64) -> String {
@@ -114,7 +111,7 @@ fn field(fields: &mut String, name: &str, value: impl std::fmt::Display) {
 
 fn write_member(
     out: &mut dyn Write,
-    level: Compression,
+    is_packed: bool,
     mut fields: String,
     block_start: &[u8],
     body: Option<&Spool>,
@@ -124,16 +121,21 @@ fn write_member(
     fields.push_str("\r\n");
     out.write_all(&MEMBER_START)?;
     let mut trailer = [0; 2];
-    deflate(level, out, |stream| {
+    let member_bytes = (fields.len() + RECORD_END.len()) as u64 + length;
+    let fill = |stream: &mut dyn Write| {
         let mut stream = CrcWriter::new(stream);
         stream.write_all(fields.as_bytes())?;
         stream.write_all(block_start)?;
         if let Some(body) = body {
             body.each_piece(|piece| stream.write_all(piece))?;
         }
-        stream.write_all(b"\r\n\r\n")?;
+        stream.write_all(RECORD_END)?;
         trailer = [stream.crc().sum(), stream.crc().amount()];
         Ok(())
-    })?;
+    };
+    match is_packed {
+        true => store(member_bytes, out, fill),
+        false => deflate(out, fill),
+    }?;
     out.write_all(trailer.map(u32::to_le_bytes).as_flattened())
 }
