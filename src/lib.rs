@@ -20,6 +20,7 @@
 //! | [`engines`] | Queries, and the search engines that answer them |
 //! | [`settings`] | What the user has chosen for a pile |
 //! | [`learning`] | From documents to an ontology: terms, synonyms, hierarchy and relations |
+//! | [`fleet`] | Links between boards that share a harvest, by stick or through a server |
 //! | [`crawl`] | The loop that joins all of these |
 //! | [`steward`] | What a user asks of a pile and says to it, by command or browser |
 //! | [`html`] | What our own pages share: a style sheet, and stored pages as plain text |
@@ -36,6 +37,7 @@ pub mod cli;
 pub mod crawl;
 pub mod doctor;
 pub mod engines;
+pub mod fleet;
 pub mod focus;
 pub mod frontier;
 pub mod handover;

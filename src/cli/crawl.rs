@@ -14,11 +14,11 @@ use super::signals::Stop;
 use super::{harvest, phrases, piles};
 use crate::crawl::{Orders, Revisit};
 use crate::engines::Medium;
-use crate::frontier::Strategy;
+use crate::frontier::{Shard, Strategy};
 use crate::ontology::TopicBuilder;
-use crate::pile::Steering;
+use crate::pile::{Phase, Steering, View};
 use crate::settings::{
-    Hours, Keep, Range, Settings, is_url, keep_input, parse_address, read_seeds,
+    Hours, Keep, Range, Server, Settings, is_url, keep_input, parse_address, read_seeds,
 };
 use crate::steward;
 use crate::storage::{Disk, Folder};
@@ -118,6 +118,13 @@ pub struct Crawl {
     /// the crawler's heap (8; at least 4)
     #[argh(option, arg_name = "N")]
     memory_mb: Option<u32>,
+    /// share the harvest with other boards: this is board I of K, and fetches only its own hosts
+    #[argh(option, arg_name = "I/K")]
+    shard: Option<Shard>,
+    /// hand links to the other boards through this Redis or Valkey server, and not only by stick; rediss:// for TLS
+    // Not parsed here, since a complaint would repeat its password.
+    #[argh(option, arg_name = "redis://HOST:PORT")]
+    fleet: Option<String>,
     /// further certificate authorities to trust, in PEM
     #[argh(option, arg_name = "FILE")]
     ca_file: Option<PathBuf>,
@@ -206,6 +213,11 @@ impl Crawl {
         .state;
         let sentence = if self.max_pages == Some(0) {
             "The settings are saved; a service, or a crawl without --max-pages 0, does the fetching.".into()
+        } else if settings.shard.is_some()
+            && settings.fleet.is_none()
+            && state.phase == Phase::OutOfLinks
+        {
+            "This shard is out of links; `haypile sync` takes those for other boards, and brings theirs.".into()
         } else {
             phrases::phase(state.phase, false).1
         };
@@ -257,7 +269,16 @@ impl Crawl {
             .transpose()?
             .or(settings.ca_file);
         self.apply_options(&mut settings);
+        if let Some(address) = &self.fleet {
+            let server = Server::parse(address).context("--fleet")?;
+            (settings.fleet, settings.login) = (Some(server.to_string()), server.login);
+        }
         settings.normalise()?;
+        if self.shard.is_some()
+            && let Some(view) = View::open(folder)?
+        {
+            crate::fleet::check_shard(folder, self.shard, view.commit.tally.requests)?;
+        }
         let mut topic = TopicBuilder::new();
         for term in &settings.terms {
             topic
@@ -294,6 +315,7 @@ impl Crawl {
         set(&mut settings.connections, &self.connections);
         set(&mut settings.timeout_s, &self.timeout_s);
         set(&mut settings.memory_mb, &self.memory_mb);
+        set(&mut settings.shard, &self.shard);
         let search = &mut settings.search;
         search.engines.extend_from_slice(&self.engine);
         search.queries.extend_from_slice(&self.query);

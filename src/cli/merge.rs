@@ -57,6 +57,13 @@ impl Merge {
             .notices
             .iter()
             .for_each(|notice| log(&printable(notice)));
+        if merged.links > 0 {
+            writeln!(
+                io::stdout(),
+                "Delivered {} between boards, for the next crawl.",
+                count(merged.links, "link")
+            )?;
+        }
         let tally = &merged.tally;
         Ok(writeln!(
             io::stdout(),

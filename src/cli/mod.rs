@@ -7,6 +7,7 @@ mod communities;
 mod crawl;
 mod doctor;
 mod explain;
+mod fleet;
 mod graph;
 mod harvest;
 mod links;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use argh::FromArgs;
 use serde_json::{Map, Value, json};
 
+use super::fleet::Fleet;
 use super::output::{Format, Listing, printable, stdout};
 use super::phrases::{self, count, grouped, size};
 use super::piles;
@@ -44,8 +45,10 @@ pub struct Status {
 
 impl Status {
     pub fn run(self) -> Result<()> {
-        let condition = Condition::of(&piles::existing(&self.pile)?.0)?;
+        let (disk, _) = piles::existing(&self.pile)?;
+        let condition = Condition::of(&disk)?;
         let (state, errors) = (&condition.state, &condition.engine_errors);
+        let fleet = Fleet::of(&disk, state, condition.is_running || condition.is_served)?;
         if self.format == Format::Table {
             let mut out = stdout();
             if condition.is_served {
@@ -70,11 +73,15 @@ impl Status {
                     printable(&format!("{engine}: {error}"))
                 )?;
             }
+            fleet.map_or(Ok(()), |fleet| fleet.write(&mut out))?;
             return Ok(out.flush()?);
         }
         let mut listing = Listing::new(self.format, COLUMNS, COLUMNS)?;
         let mut row = record(&condition);
         row["engine_errors"] = errors.iter().cloned().collect();
+        if let Some(fleet) = fleet {
+            row["fleet"] = fleet.record();
+        }
         listing.row(&row)?;
         Ok(listing.finish()?)
     }

@@ -256,6 +256,12 @@ impl Sync {
             count(synced.pages, "page"),
             synced.folder
         ));
+        if let Some(links) = synced.links {
+            account.tell(&format!(
+                "{name}: took {} from other boards.",
+                count(links, "link")
+            ));
+        }
         if orders.free {
             account.tell(&match synced.freed_bytes {
                 0 => format!("{name}: nothing to free; the last archive, and those with examples, marked pages or damage, stay."),

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Crawl;
 use super::connection::Witness;
+use super::dispatch::sooner;
 use super::hosts::History;
 use crate::focus::Learned;
 use crate::pile::{Commit, Format, HostKey, Log, Phase, Row, UrlKey, Values};
@@ -173,6 +174,11 @@ impl Saving {
         self.commit_by.get_or_insert(now + COMMIT_INTERVAL);
     }
 
+    /// Has a commit come by this time.
+    pub fn commit_before(&mut self, time: Duration) {
+        self.commit_by = sooner(self.commit_by, Some(time));
+    }
+
     /// The time by which the rows so far must be committed.
     pub fn deadline(&self) -> Option<Duration> {
         self.commit_by
@@ -237,8 +243,9 @@ impl Crawl<'_> {
             self.pile.state.clock_error_s = error_s;
         }
         // A row may say that a page was followed only once its links are durable.
-        self.frontier.sync()?;
+        self.sync_links()?;
         self.pile.commit(self.time.date())?;
+        self.acknowledge_mail()?;
         if let Some(searching) = &mut self.searching {
             searching.save()?;
         }
@@ -274,6 +281,7 @@ impl Crawl<'_> {
     /// Commits and, if anything has happened, writes the checkpoints.
     pub(super) fn save_all(&mut self) -> io::Result<()> {
         self.commit()?;
+        self.save_ledger()?;
         if std::mem::take(&mut self.saving.has_news) {
             self.save_lessons()?;
             // The frontier's is by far the largest, and a service ends a turn every few minutes.

@@ -312,7 +312,7 @@ impl Crawl<'_> {
         if !is_followed {
             return Ok(Some(Skip::OffTopicPath));
         }
-        self.frontier.add(url, lead, evidence, &self.knowledge)?;
+        self.enqueue(url, lead, evidence)?;
         Ok(None)
     }
 
@@ -332,9 +332,7 @@ impl Crawl<'_> {
         }
         match refusal(url, &lead.trail, self.settings, &self.wishes.scope) {
             Some(reason) => self.pile.state.tally.skip(reason, 1),
-            None => self
-                .frontier
-                .add(url.as_str(), lead, evidence, &self.knowledge)?,
+            None => self.enqueue(url.as_str(), lead, evidence)?,
         }
         Ok(())
     }

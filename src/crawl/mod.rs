@@ -6,7 +6,7 @@
 //! ```text
 //! start -> run -> dispatch -> replies -> pages -> links
 //!           |        `-> robots  `-> connection
-//!           `-> topic, searching, wishes, revisits, checkpoint
+//!           `-> topic, searching, wishes, revisits, checkpoint, fleet, sharing
 //! ```
 
 mod board;
@@ -16,6 +16,7 @@ mod clock;
 mod connection;
 mod courier;
 mod dispatch;
+mod fleet;
 mod hosts;
 mod laggards;
 mod links;
@@ -38,6 +39,7 @@ mod run;
 mod scope;
 mod searching;
 mod server_errors;
+mod sharing;
 mod start;
 mod thesaurus;
 mod topic;
@@ -181,6 +183,8 @@ struct Crawl<'a> {
     pacing: pacing::Pacing,
     topic: topic::TopicState,
     searching: Option<Box<searching::Searching>>,
+    /// Set for one board of a fleet.
+    duty: Option<fleet::Duty>,
     /// When links that were put out of memory for their host's sake can be fetched.
     set_aside_until: Option<Duration>,
     /// Finished URLs that a shorter path has reached, each with its new depth.

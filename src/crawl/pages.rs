@@ -86,6 +86,10 @@ impl Crawl<'_> {
                 .notice(&format!("{role} {}: {phrase}{detail}", row.url));
         }
         self.topic.is_stale |= row.trail.role == Role::Example;
+        if row.trail.role == Role::Example && self.duty.is_some() {
+            // A marked page makes no new topic on a shard, and its links must be followed all the same.
+            self.topic.remarked.push(row.url.clone());
+        }
         self.operator.outcome(&row);
         if let Some(searching) = &mut self.searching {
             searching.heed(&row, self.knowledge.focus.threshold());

@@ -49,7 +49,7 @@ impl Crawl<'_> {
             has_cookie,
             ..own
         };
-        if returns {
+        if returns && !self.is_foreign(target.as_str()) {
             // With the cookie, the URL that sent us away may now answer.
             self.frontier
                 .add(target.as_str(), lead, arrival.evidence, &self.knowledge)?;

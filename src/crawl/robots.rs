@@ -213,7 +213,7 @@ impl Crawl<'_> {
             self.offer_sitemaps(&url, &sitemaps, reply.reach)?;
             // A cut can spare the starting page, and then nothing would ask for robots.txt again.
             if !sitemaps.is_empty() {
-                self.frontier.sync()?;
+                self.sync_links()?;
             }
         }
         // Deciding now, and not from the cache, means progress however small the cache is.

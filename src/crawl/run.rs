@@ -15,7 +15,8 @@ const PATIENCE: Duration = Duration::from_secs(10 * 60);
 const PATIENCE_IN_TURN: Duration = Duration::from_secs(60);
 
 /// What to do after starting all that can start.
-enum Next {
+#[derive(Clone, Copy)]
+pub(super) enum Next {
     /// Look again at once.
     Again,
     /// Sleep until an event, or this time.
@@ -35,7 +36,11 @@ impl Crawl<'_> {
             if self.operator.should_stop() {
                 break (Phase::Stopped, Some(Duration::ZERO));
             }
-            let wake_at = match self.advance(turn_ends, &mut has_swept)? {
+            let next = match self.is_joining() {
+                true => Next::Wait(None),
+                false => self.advance(turn_ends, &mut has_swept)?,
+            };
+            let wake_at = match self.attend_fleet(next)? {
                 Next::Again => continue,
                 Next::Wait(wake_at) => sooner(wake_at, self.saving.deadline()),
                 Next::End(phase, resume_at) => break (phase, resume_at),
@@ -49,7 +54,11 @@ impl Crawl<'_> {
             match self.network.wait(sooner(timeout, longest))? {
                 Event::Replied(ticket, reply) => self.on_reply(ticket, reply)?,
                 Event::Failed(ticket, failure) => self.on_failure(ticket, failure)?,
-                Event::Woken => self.heed_wishes().and_then(|()| self.heed_ontology())?,
+                Event::Woken => {
+                    self.heed_wishes()?;
+                    self.heed_ontology()?;
+                    self.take_mail()?;
+                }
             }
         };
         self.finish(phase, resume_at)
@@ -64,6 +73,7 @@ impl Crawl<'_> {
         }
         self.save_all()?;
         self.save_last_pauses()?;
+        self.leave_fleet()?;
         if matches!(phase, Phase::OutOfLinks) {
             self.require_topic()?;
         }
@@ -141,12 +151,14 @@ impl Crawl<'_> {
     /// Builds the topic from the examples that have come, and lets readers see them at once.
     fn go_on_from_examples(&mut self) -> Result<bool> {
         let has_topic = self.stop_awaiting_examples()?;
-        self.commit()?;
+        if !self.topic.lacks_lessons {
+            self.commit()?;
+        }
         Ok(has_topic)
     }
 
     /// Whether this is a turn, and another pile waits for its own.
-    fn is_in_the_way(&self) -> bool {
+    pub(super) fn is_in_the_way(&self) -> bool {
         self.orders.turn.is_some() && self.operator.others_wait()
     }
 
@@ -174,7 +186,11 @@ impl Crawl<'_> {
             return Ok(Next::Again);
         }
         let Some(time) = sooner(link_at, self.set_aside_until) else {
-            return Ok(Next::End(Phase::OutOfLinks, None));
+            let phase = match self.topic.lacks_lessons {
+                true => Phase::AwaitingBoards,
+                false => Phase::OutOfLinks,
+            };
+            return Ok(Next::End(phase, None));
         };
         let patience = if self.is_in_the_way() {
             PATIENCE_IN_TURN

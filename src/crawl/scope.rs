@@ -143,10 +143,18 @@ impl Scope {
 
     /// Follows a starting point that redirects: to its new place, never to a whole platform.
     pub fn note(&mut self, row: &Row) {
-        if let Outcome::Redirect(target) = &row.outcome
-            && row.trail.role.is_start()
-            && self.moved_starts.len() < MAX_MOVED_STARTS
-        {
+        match &row.outcome {
+            _ if !row.trail.role.is_start() => {}
+            Outcome::Redirect(target) => self.note_move(target),
+            // The redirect's own row may be on another board.
+            _ if row.trail.hops > 0 => self.note_move(&row.url),
+            _ => {}
+        }
+    }
+
+    /// Notes that a starting point redirects to a URL.
+    pub(super) fn note_move(&mut self, target: &str) {
+        if self.moved_starts.len() < MAX_MOVED_STARTS {
             self.moved_starts
                 .insert(xxh3_64(own_folder(place(target)).as_bytes()));
         }

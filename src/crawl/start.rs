@@ -38,7 +38,12 @@ impl<'a> Crawl<'a> {
         let time = Timekeeper::new(world.clock, &pile.state);
         let compiled = topic::load(folder)?;
         let has_lost_topic = compiled.is_none() && pile.state.threshold.is_some();
-        if has_lost_topic || Backlog::read(folder)?.is_none() {
+        let has_lost_links = Backlog::read(folder)?.is_none();
+        if has_lost_links {
+            // Its receipts are for links that are gone.
+            folder.remove(crate::fleet::LEDGER)?;
+        }
+        if has_lost_topic || has_lost_links {
             // Everything is then planted, scored and followed again. Say so before a cut can hide it.
             pile.state.applied = Applied::default();
             pile.commit(time.date())?;
@@ -54,7 +59,7 @@ impl<'a> Crawl<'a> {
         } else {
             time.zone()
         };
-        Ok(Self {
+        let mut crawl = Self {
             settings,
             orders,
             frontier: Frontier::open(
@@ -85,13 +90,16 @@ impl<'a> Crawl<'a> {
                 ..Default::default()
             },
             searching: super::searching::Searching::open(folder, settings, orders.turn.is_none())?,
+            duty: None,
             set_aside_until: None,
             shortcuts: Vec::new(),
             network: world.network,
             operator: world.operator,
             time,
             pile,
-        })
+        };
+        crawl.enlist()?;
+        Ok(crawl)
     }
 
     /// Brings the frontier, the catalog and the topic in line with the archives and the settings.
@@ -107,9 +115,11 @@ impl<'a> Crawl<'a> {
             self.adopt(location)?;
             self.operator.progress(&self.pile.state);
         }
+        self.deal_backlog()?;
         self.plant_starts()?;
         self.heed_wishes()?;
         self.gather_examples()?;
+        self.take_parcels()?;
         self.begin_revisits();
         // A service that finds nothing to do in its turn must write nothing.
         if self.orders.turn.is_none() {
@@ -150,6 +160,9 @@ impl<'a> Crawl<'a> {
     }
 
     pub(super) fn fetch_again_when(&mut self, row: Row, urgency: Urgency) -> io::Result<()> {
+        if self.is_foreign(&row.url) {
+            return Ok(());
+        }
         let lead = Lead {
             urgency,
             ..Lead::new(row.trail, self.pile.state.tally.requests)
@@ -185,7 +198,9 @@ impl<'a> Crawl<'a> {
         } else if self.orders.turn.is_none() && self.orders.pages_left != Some(0) {
             // A user who runs the command again expects a seed that failed to be tried again.
             for url in &settings.seeds {
-                self.plant(url, Role::Seed)?;
+                if !self.is_foreign(url) {
+                    self.plant(url, Role::Seed)?;
+                }
             }
         }
         Ok(())
@@ -195,8 +210,7 @@ impl<'a> Crawl<'a> {
     pub(super) fn add_start(&mut self, url: &str, trail: Trail) -> io::Result<()> {
         let mut lead = Lead::new(trail, self.pile.state.tally.requests);
         lead.place = self.frontier.count().try_into().unwrap_or(u8::MAX);
-        self.frontier
-            .add(url, lead, Evidence::default(), &self.knowledge)
+        self.enqueue(url, lead, Evidence::default())
     }
 
     /// Adds a starting point, unless it has been one before and its site could answer.

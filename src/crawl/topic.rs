@@ -27,6 +27,8 @@ pub struct TopicState {
     pub settings_seen: Option<u64>,
     /// While set, only examples are fetched.
     pub awaits_examples: bool,
+    /// Whether a shard still waits to hear what became of an example.
+    pub lacks_lessons: bool,
     /// Whether something that the topic depends on may have changed.
     pub is_stale: bool,
     /// The pages that the examples lead to.
@@ -42,8 +44,14 @@ pub struct TopicState {
 /// A stored page that the topic learns from.
 struct Lesson {
     key: UrlKey,
-    copy: Location,
+    source: Source,
     is_relevant: bool,
+}
+
+enum Source {
+    Archived(Location),
+    /// The fleet's lesson for this URL.
+    Shared(String),
 }
 
 /// The compiled topic; `None` if it is missing or damaged, and so must be built again.
@@ -130,6 +138,9 @@ impl Crawl<'_> {
                 );
             }
             let (url, trail) = end;
+            if self.is_foreign(&url) {
+                continue;
+            }
             let copy = row.as_ref().and_then(|row| row.page()?.copy);
             match row {
                 // A copy that has left for a stick can teach nothing.
@@ -160,6 +171,7 @@ impl Crawl<'_> {
     /// Goes on with the examples that have come, if they make a topic. Says whether they do.
     pub(super) fn stop_awaiting_examples(&mut self) -> Result<bool> {
         self.topic.awaits_examples = false;
+        self.topic.is_stale |= self.topic.lacks_lessons;
         self.refresh_topic()?;
         self.topic.awaits_examples |=
             self.settings.keep == Keep::Relevant && self.knowledge.focus.topic().is_none();
@@ -169,7 +181,10 @@ impl Crawl<'_> {
     /// Builds the topic if what it depends on has changed, and judges stored pages again as needed.
     pub(super) fn refresh_topic(&mut self) -> Result<()> {
         if std::mem::take(&mut self.topic.is_stale) {
-            let lessons = self.lessons()?;
+            let Some(lessons) = self.agreed_lessons()? else {
+                self.topic.awaits_examples = true;
+                return Ok(());
+            };
             let settings = self.settings;
             let taught: Vec<_> = lessons
                 .iter()
@@ -177,7 +192,9 @@ impl Crawl<'_> {
                 .collect();
             self.topic.ontology = self.ontology_stamp()?;
             let steering = Steering::read(&self.pile.folder)?;
-            let accepted = steering.decisions().filter(|&(_, is_accepted)| is_accepted);
+            let accepted = steering
+                .decisions()
+                .filter(|&(_, is_accepted)| is_accepted && settings.shard.is_none());
             let accepted: Vec<_> = accepted.map(|(proposal, _)| proposal.clone()).collect();
             drop(steering);
             self.topic.accepted = accepted.iter().map(stamp).fold(0, crate::text::mix);
@@ -198,6 +215,7 @@ impl Crawl<'_> {
                 self.topic.awaits_examples = true;
                 return Ok(());
             }
+            self.declare_topic(topic);
             let focus = &self.knowledge.focus;
             self.pile.state.threshold = focus.topic().map(|_| focus.threshold());
             if self.judge_again(is_new.then_some(&taught))? {
@@ -206,6 +224,26 @@ impl Crawl<'_> {
             self.frontier.rescore(&self.knowledge);
         }
         Ok(())
+    }
+
+    /// On a shard, only what every board has: the examples, and no marks. `None` until all have come.
+    fn agreed_lessons(&mut self) -> io::Result<Option<Vec<Lesson>>> {
+        let own = self.lessons()?;
+        if self.duty.is_none() {
+            return Ok(Some(own));
+        }
+        let urls = self.shared_examples()?;
+        self.topic.lacks_lessons = urls.is_none();
+        let lesson = |url: String| Lesson {
+            key: UrlKey::of(&url),
+            source: Source::Shared(url),
+            is_relevant: true,
+        };
+        let lessons: Option<Vec<_>> = urls.map(|urls| urls.into_iter().map(lesson).collect());
+        self.topic
+            .examples
+            .extend(lessons.iter().flatten().map(|lesson| lesson.key));
+        Ok(lessons)
     }
 
     fn lessons(&mut self) -> io::Result<Vec<Lesson>> {
@@ -224,7 +262,7 @@ impl Crawl<'_> {
                 lessons.retain(|lesson| lesson.key != key);
                 lessons.push(Lesson {
                     key,
-                    copy,
+                    source: Source::Archived(copy),
                     is_relevant,
                 });
             }
@@ -265,11 +303,17 @@ impl Crawl<'_> {
             }
         }
         for lesson in lessons {
-            if let Some((page, _)) = self.recall(lesson.copy)? {
+            let page = match &lesson.source {
+                Source::Archived(copy) => self
+                    .recall(*copy)?
+                    .map(|(page, _)| (page.url, page.head, page.body)),
+                Source::Shared(url) => self.recall_shared(url)?,
+            };
+            if let Some((url, head, body)) = page {
                 self.reader.stream(
-                    &page.url,
-                    &page.head,
-                    &page.body,
+                    &url,
+                    &head,
+                    &body,
                     &mut learner.document("", lesson.is_relevant),
                 )?;
             }

@@ -5,6 +5,7 @@ use std::io;
 use foldhash::{HashMap, HashSet};
 
 use super::{Crawl, Scope};
+use crate::frontier::Shard;
 use crate::pile::{Role, Steering, Trail, UrlKey, Wish, read_steering, sync_steering};
 use crate::settings::Settings;
 use crate::storage::Folder;
@@ -15,6 +16,7 @@ pub struct Wishes {
     pub marks: HashMap<UrlKey, bool>,
     withdrawn_seeds: HashSet<UrlKey>,
     max_depth: u16,
+    shard: Option<Shard>,
     /// The offset in the steering log up to which these were read.
     read_to: u64,
 }
@@ -30,6 +32,7 @@ impl Wishes {
                 .collect(),
             withdrawn_seeds: withdrawn.map(|(url, ..)| UrlKey::of(url)).collect(),
             max_depth: settings.max_depth.unwrap_or(u16::MAX),
+            shard: settings.shard,
             read_to: steering.end,
         })
     }
@@ -42,6 +45,7 @@ impl Wishes {
             .depth
             .saturating_add((trail.role == Role::Listing).into())
             <= self.max_depth
+            && self.shard.is_none_or(|shard| shard.owns(url))
             && !self.scope.excludes_host(url)
             && self.scope.covers(url, trail.role, is_named)
             && (self.marks.get(&key) != Some(&false) || trail.role == Role::Example)

@@ -8,6 +8,7 @@
 //! A [`Search`] does no input or output. It hands out requests and takes in replies, so a crawl
 //! can carry them among its own; [`gather`] does the same for a search on its own.
 
+mod dealing;
 mod desk;
 mod engine;
 mod gather;

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::desk::{Call, Cursor, Desk, MAX_REPLY_BYTES, without_key};
 use super::services::{self, Question};
 use super::station::{Manners, Moment, Standing, Station};
-use super::{Engine, Hit, Origin, Query, SearchSettings, syntax};
+use super::{Engine, Hit, Origin, Query, SearchSettings, dealing, syntax};
+use crate::frontier::Shard;
 use crate::net::{Failure, Reach, Reply, Request};
 
 /// No query is followed further.
@@ -54,6 +55,7 @@ pub(super) enum Change {
 pub struct Search {
     settings: SearchSettings,
     contact: Option<String>,
+    shard: Option<Shard>,
     desks: Vec<Desk>,
     inquiries: Vec<Inquiry>,
     pub(super) changes: Vec<Change>,
@@ -73,6 +75,7 @@ impl Search {
             desks: settings.engines()?.into_iter().map(desk).collect(),
             settings: settings.clone(),
             contact: manners.contact.clone(),
+            shard: manners.shard,
             inquiries: Vec::new(),
             changes: Vec::new(),
         })
@@ -237,14 +240,23 @@ impl Search {
             }
             let at = desk.next_cursor(&self.inquiries)?;
             let (cursor, station) = (&mut desk.cursors[at], &desk.station);
-            let query = &self.inquiries[usize::from(cursor.inquiry)].query;
+            let inquiry = &self.inquiries[usize::from(cursor.inquiry)];
+            let (query, service, had) = (&inquiry.query, station.engine.service, cursor.pages);
+            let dealt = |shard| dealing::page(shard, service, inquiry, had);
+            let Some(page) = self.shard.map_or(Some(had.into()), dealt) else {
+                cursor.has_ended = true;
+                continue;
+            };
+            if page != u32::from(had) {
+                cursor.results = page * services::page_results(service);
+            }
             let question = Question {
                 engine: &station.engine,
                 query,
                 text: &syntax::phrasings(station.engine.service, query)
                     [usize::from(cursor.phrasing)],
                 medium: self.settings.kind,
-                page: cursor.pages.into(),
+                page,
                 offset: cursor.results,
                 publishers: self.settings.publishers,
                 contact: self.contact.as_deref(),

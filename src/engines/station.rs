@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::keys::{self, Key, Keys};
 use super::services::{self, Terms};
 use super::{Engine, SearchSettings, Service};
+use crate::frontier::Shard;
 use crate::net::Head;
 use crate::pile::Period;
 
@@ -38,6 +39,8 @@ pub struct Manners {
     pub contact: Option<String>,
     /// The services' keys.
     pub keys: Keys,
+    /// If the engines are shared with other boards, this one's place among them.
+    pub shard: Option<Shard>,
 }
 
 /// What is remembered of an engine from one run to the next.
@@ -74,6 +77,10 @@ impl Station {
         let mut terms = services::terms(engine.service, key.is_some(), manners.contact.is_some());
         terms.pause = terms.pause.max(manners.delay);
         terms.requests_per_day = settings.searches_per_day.unwrap_or(terms.requests_per_day);
+        // Together, the boards of a fleet ask no more than one would.
+        let boards = manners.shard.map_or(1, |shard| u32::from(shard.count()));
+        terms.pause *= boards;
+        terms.requests_per_day = terms.requests_per_day.div_ceil(boards);
         let obstacle = if !engine.offers(settings.kind) {
             Some("it does not offer this kind of result".to_owned())
         } else if engine.service == Service::Brave && engine.is_usual() && key.is_none() {

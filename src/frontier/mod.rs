@@ -4,6 +4,7 @@ mod backlog;
 mod heap;
 mod lead;
 mod overflow;
+mod shard;
 mod table;
 
 use std::io;
@@ -12,6 +13,7 @@ pub use self::backlog::{BACKLOG, BACKLOG_FORMAT, Backlog, Bookmark, Logged};
 use self::heap::Heap;
 pub use self::heap::Slot;
 pub use self::lead::{Lead, Strategy, Urgency};
+pub use self::shard::{MAX_BOARDS, Shard};
 use self::table::Table;
 pub use self::table::Waiting;
 use crate::focus::Evidence;

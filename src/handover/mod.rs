@@ -12,6 +12,7 @@
 mod copy;
 mod free;
 mod instructions;
+mod mail;
 mod manifest;
 mod merge;
 mod pages;

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::copy::{self, Checked, Extent};
 use super::manifest::{HARVEST, Manifest, copy_name, folders_in};
-use super::{MERGED, REPORT, free, pages, published, wishes};
+use super::{MERGED, REPORT, free, mail, pages, published, wishes};
 use crate::crawl::TOPIC;
 use crate::pile::{
     ADOPTED, ARCHIVE, CATALOG, FREED, Format, Location, Log, STEERING, Segment, Steering, Survey,
     View, phrases,
 };
-use crate::settings::{INPUTS, SETTINGS};
+use crate::settings::{ExposedPassword, INPUTS, SETTINGS, Settings};
 use crate::storage::{File, Folder};
 
 /// The lock in a pile that a sync holds.
@@ -51,6 +51,8 @@ pub struct Synced {
     pub copied_bytes: u64,
     /// Bytes that were removed from the pile.
     pub freed_bytes: u64,
+    /// For a shard, the links that other boards have sent it.
+    pub links: Option<u64>,
     /// What the user should know.
     pub notices: Vec<String>,
 }
@@ -98,6 +100,11 @@ pub fn sync(pile: &Folder, stick: &Folder, orders: SyncOrders) -> Result<Synced>
         )
     };
     let view = View::open(pile)?.with_context(nothing_yet)?;
+    if let Err(error) = Settings::load(pile)
+        && error.is::<ExposedPassword>()
+    {
+        return Err(error);
+    }
     // The crawler may have written the last commit and not synced it yet. A pile that cannot be
     // synced is on a read-only medium, where no crawler is at work.
     open(pile, CATALOG)?.sync().ok();
@@ -127,6 +134,7 @@ pub fn sync(pile: &Folder, stick: &Folder, orders: SyncOrders) -> Result<Synced>
             .notices
             .push(format!("`list --new` will not know of this sync: {error}"));
     }
+    synced.links = mail::collect(&view, stick, &mut synced.notices)?;
     Ok(synced)
 }
 
@@ -151,6 +159,7 @@ fn hand_over(
     for name in WHOLE_FILES {
         copy::mirror(pile, &copy, name)?;
     }
+    mail::mirror(pile, &copy)?;
     let is_header_lost = |error: &io::Error| error.kind() == io::ErrorKind::InvalidData;
     if Steering::read(&copy).is_err_and(|error| is_header_lost(&error)) {
         copy.remove(STEERING)?;

@@ -73,7 +73,7 @@ pub(super) fn peer_behind_proxy(task: &Task) -> Result<Peer, Failure> {
 
 /// Tries each address within `reach` in turn. The address that is checked is the one that is
 /// dialled, so a second answer from DNS cannot come between.
-fn open(task: &Task, url: &Url, reach: Reach) -> Result<(Stream, IpAddr), Failure> {
+pub(super) fn open(task: &Task, url: &Url, reach: Reach) -> Result<(Stream, IpAddr), Failure> {
     let (client, host) = (&task.trip.client, host_of(url)?);
     let port = url.port_or_known_default().unwrap_or_default();
     let mut addresses = client.names.resolve(task, &host, client.limits.look_up)?;

@@ -15,10 +15,11 @@ use mio::Interest;
 
 use super::client::Client;
 use super::dns::{NameService, Names};
+use super::line::Line;
 use super::reactor::{Direction, Reactor};
 use super::task::{Resumption, Runner, Suspension, Wait};
 use super::trip::Trip;
-use super::{Event, Failure, Network, Proxies, Reply, Request, Ticket, is_public};
+use super::{Answer, Call, Event, Failure, Network, Proxies, Reply, Request, Ticket, is_public};
 use crate::storage::SpoolPool;
 
 /// Address space: only the pages that a request touches take memory.
@@ -69,6 +70,7 @@ pub struct Fetcher {
     events: VecDeque<Event>,
     /// Each with whether to empty it.
     wake_sources: Vec<(File, bool)>,
+    line: Line,
 }
 
 struct Flight {
@@ -113,6 +115,7 @@ impl Fetcher {
             runnable: VecDeque::with_capacity(connections),
             events: VecDeque::with_capacity(connections),
             wake_sources: Vec::new(),
+            line: Line::default(),
         })
     }
 
@@ -162,6 +165,7 @@ impl Fetcher {
     /// How long until a task can run even if no socket stirs.
     fn time_to_next_task(&self) -> Option<Duration> {
         let waits = self.flights.iter().flatten().filter_map(|it| it.wait);
+        let waits = waits.chain(self.line.wait());
         waits.map(|wait| time_left(&self.reactor, wait)).min()
     }
 
@@ -171,6 +175,24 @@ impl Fetcher {
             if wait.is_some_and(|wait| time_left(&self.reactor, wait).is_zero()) {
                 self.runnable.push_back(ticket);
             }
+        }
+    }
+
+    /// Takes a call to the fleet's server further, if it can go on.
+    fn tend_line(&mut self) {
+        if self
+            .line
+            .wait()
+            .is_some_and(|wait| time_left(&self.reactor, wait).is_zero())
+        {
+            self.line.resume();
+            self.announce_answer();
+        }
+    }
+
+    fn announce_answer(&mut self) {
+        if self.line.answer.is_some() {
+            self.events.push_back(Event::Woken);
         }
     }
 
@@ -251,6 +273,7 @@ impl Network for Fetcher {
             waited = entered.elapsed();
             self.reactor.clock.set(clock_on_entry + waited);
             self.queue_runnable();
+            self.tend_line();
             if self.drain_wake_sources() {
                 return Ok(Event::Woken);
             }
@@ -259,6 +282,16 @@ impl Network for Fetcher {
 
     fn traffic_bytes(&self) -> u64 {
         self.reactor.traffic_bytes()
+    }
+
+    fn call(&mut self, call: Call) {
+        self.line
+            .start(self.client.clone(), self.reactor.clone(), call);
+        self.announce_answer();
+    }
+
+    fn answer(&mut self) -> Option<Answer> {
+        self.line.answer.take()
     }
 }
 

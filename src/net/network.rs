@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::{Failure, Head, Reach, Validators};
+use super::{Answer, Call, Failure, Head, Reach, Validators};
 use crate::storage::Spool;
 
 const DEFAULT_BODY_LIMIT_BYTES: u64 = 16 << 20;
@@ -109,4 +109,12 @@ pub trait Network {
 
     /// The bytes sent and received on sockets so far, TLS and DNS included.
     fn traffic_bytes(&self) -> u64;
+
+    /// Begins a call to a fleet's server, in the place of any other. Its end gives [`Event::Woken`].
+    fn call(&mut self, _call: Call) {}
+
+    /// Takes the answer to the last call, if it has come.
+    fn answer(&mut self) -> Option<Answer> {
+        None
+    }
 }

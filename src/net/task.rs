@@ -40,16 +40,27 @@ pub(super) enum Suspension {
 /// For a paused task, its reply and where to pause next.
 pub(super) type Resumption = Option<(Reply, Option<u64>)>;
 
-pub(super) type Step = CoroutineResult<Suspension, Result<Reply, Failure>>;
-
 /// A task seen from outside.
-pub(super) struct Runner {
+pub(super) struct Runner<T = Result<Reply, Failure>> {
     task: Rc<Task>,
-    coroutine: Coroutine<Resumption, Suspension, Result<Reply, Failure>>,
+    coroutine: Coroutine<Resumption, Suspension, T>,
 }
 
 impl Runner {
     pub fn new(stack: DefaultStack, reactor: Rc<Reactor>, trip: Trip, allowed: Duration) -> Self {
+        Self::doing(stack, reactor, trip, allowed, |task| task.trip.make(task))
+    }
+}
+
+impl<T: 'static> Runner<T> {
+    /// A task that does other `work` than to make its trip's request.
+    pub fn doing(
+        stack: DefaultStack,
+        reactor: Rc<Reactor>,
+        trip: Trip,
+        allowed: Duration,
+        work: impl FnOnce(&Task) -> T + 'static,
+    ) -> Self {
         let deadline = reactor.clock.get().saturating_add(allowed);
         let task = Rc::new(Task {
             reactor,
@@ -63,13 +74,13 @@ impl Runner {
         let coroutine = Coroutine::with_stack(stack, |yielder, _| {
             let task = Task::running();
             task.yielder.set(Some(NonNull::from(yielder)));
-            task.trip.make(&task)
+            work(&task)
         });
         Self { task, coroutine }
     }
 
     /// Runs the task until it suspends itself or ends.
-    pub fn step(&mut self, resumption: Resumption) -> Step {
+    pub fn step(&mut self, resumption: Resumption) -> CoroutineResult<Suspension, T> {
         let outer = RUNNING.replace(Some(self.task.clone()));
         self.task.operations.set(0);
         let step = self.coroutine.resume(resumption);

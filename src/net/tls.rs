@@ -81,7 +81,7 @@ impl Stream {
         }
     }
 
-    fn tcp(&self) -> &Tcp {
+    pub fn tcp(&self) -> &Tcp {
         match self {
             Self::Plain(tcp) => tcp,
             Self::Secure(tls) => tls.sock.tcp(),

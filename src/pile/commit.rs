@@ -97,6 +97,8 @@ pub enum Phase {
     Trouble(Trouble),
     /// A budget or the board calls for a pause.
     Paused(Pause),
+    /// Only another board of the fleet can bring more to do.
+    AwaitingBoards,
 }
 
 /// What is wrong on our side of the network.

@@ -69,6 +69,14 @@ pub fn phase(phase: Phase, is_running: bool) -> (&'static str, String) {
             "out_of_links",
             "Finished: out of links; more seeds or examples would let it go on.",
         ),
+        Phase::AwaitingBoards if is_running => (
+            "awaiting_boards",
+            "Waiting for the other boards; `haypile status` shows what each is doing.",
+        ),
+        Phase::AwaitingBoards => (
+            "awaiting_boards",
+            "Waiting for the other boards' links, or for the examples on their hosts; when `haypile sync` or the fleet's server has those, the same crawl command goes on.",
+        ),
         Phase::SitesResting(until) => {
             let why = "the links that are left are on sites that are down, ask for a pause, or have had their daily cap";
             return ("waiting", format!("Waiting until {}: {why}.", date(until)));

@@ -45,6 +45,8 @@ pub enum Skip {
     LinkLimit,
     /// Too many sources are already visited again.
     WatchLimit,
+    /// The outbox was full, and this was among its least promising links.
+    OutboxFull,
 }
 
 impl Skip {
@@ -67,6 +69,10 @@ impl Skip {
             Self::Unreachable => ("unreachable", "no answer"),
             Self::Unreadable => ("unreadable", "the answer could not be read"),
             Self::BacklogFull => ("backlog_full", "dropped because the backlog was full"),
+            Self::OutboxFull => (
+                "outbox_full",
+                "for another board; dropped because the outbox was full",
+            ),
             Self::LinkLimit => ("link_limit", "dropped at the limit on one page's links"),
             Self::WatchLimit => ("watch_limit", "not revisited: too many sources"),
         }

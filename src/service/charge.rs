@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 use super::Workplace;
 use crate::crawl::Ending;
+use crate::fleet::INBOX;
 use crate::pile::{CATALOG, Commit, LOCK, Phase, SERVICE_LOCK, STEERING, WAITING_LOCK};
 use crate::settings::SETTINGS;
 use crate::storage::{Disk, Lock};
@@ -45,6 +46,7 @@ pub struct Charge<'a> {
     settings: Stamp,
     steering: Stamp,
     catalog: Stamp,
+    inbox: Stamp,
     /// `None`: only when the user changes something.
     due: Option<Deadline>,
     is_in_use: bool,
@@ -66,6 +68,7 @@ impl<'a> Charge<'a> {
             settings: None,
             steering: None,
             catalog: None,
+            inbox: None,
             due: Deadline::after(Duration::ZERO),
             is_in_use: false,
             is_broken: false,
@@ -88,9 +91,9 @@ impl<'a> Charge<'a> {
 
     /// Takes note of what others have done to the pile between its turns.
     pub fn review(&mut self) {
-        let known = [self.settings, self.steering, self.catalog];
-        let found = [SETTINGS, STEERING, CATALOG].map(|name| self.stamp(name));
-        [self.settings, self.steering, self.catalog] = found;
+        let known = [self.settings, self.steering, self.catalog, self.inbox];
+        let found = [SETTINGS, STEERING, CATALOG, INBOX].map(|name| self.stamp(name));
+        [self.settings, self.steering, self.catalog, self.inbox] = found;
         if found != known {
             (self.due, self.fruitless_turns) = (Deadline::after(Duration::ZERO), 0);
         }

@@ -63,11 +63,19 @@ mod kernel {
     use rustix::fs::inotify::{self, CreateFlags, ReadFlags, Reader, WatchFlags};
 
     use super::{OwnedFd, Path};
+    use crate::handover::SYNC_LOCK;
     use crate::pile::{LOCK, SERVICE_LOCK, STEERING, WAITING_LOCK};
     use crate::settings::SETTINGS;
 
     /// The files whose writing, or whose lock's release, can make a pile due.
-    const TELLING_FILES: [&str; 5] = [SETTINGS, STEERING, LOCK, SERVICE_LOCK, WAITING_LOCK];
+    const TELLING_FILES: [&str; 6] = [
+        SETTINGS,
+        STEERING,
+        LOCK,
+        SYNC_LOCK,
+        SERVICE_LOCK,
+        WAITING_LOCK,
+    ];
 
     pub fn open() -> Option<OwnedFd> {
         inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()

@@ -4,6 +4,7 @@ mod address;
 mod budget;
 mod file;
 mod inputs;
+mod server;
 
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
@@ -12,14 +13,16 @@ pub use self::address::{parse_address, parse_host};
 pub use self::budget::{Budget, Hours};
 pub use self::file::SETTINGS;
 pub use self::inputs::{INPUTS, keep_input, keep_stream, read_seeds};
+pub use self::server::{ExposedPassword, Login, SERVER_VARIABLE, Server};
 use crate::engines::{Keys, Manners, SearchSettings};
 use crate::focus::Tuning;
-use crate::frontier::Strategy;
+use crate::frontier::{Shard, Strategy};
 use crate::ontology::MAX_EXAMPLES;
 use crate::pile::SEGMENT_BYTES;
 
 /// The version of `haypile.toml` that this program writes.
 const FORMAT: u32 = 1;
+const USUAL_OUTBOX_MB: u32 = 32;
 /// The least memory that a crawl can work in.
 pub const LEAST_MEMORY_MB: u32 = 4;
 
@@ -102,6 +105,15 @@ pub struct Settings {
     pub segment_mb: u32,
     /// A file of further certificate authorities, within the pile.
     pub ca_file: Option<String>,
+    /// This board's part of a harvest that several share.
+    pub shard: Option<Shard>,
+    /// The server through which they hand links over, without its password.
+    pub fleet: Option<String>,
+    /// The login that this run was given for that server.
+    #[serde(skip)]
+    pub login: Option<Login>,
+    /// The size of the file of links for other boards.
+    pub outbox_mb: Option<u32>,
     /// When the crawler pauses.
     pub budget: Budget,
     /// How pages are scored.
@@ -150,6 +162,10 @@ impl Default for Settings {
             backlog_mb: 256,
             segment_mb: (SEGMENT_BYTES >> 20) as u32,
             ca_file: None,
+            shard: None,
+            fleet: None,
+            login: None,
+            outbox_mb: None,
             budget: Budget::default(),
             topic: Tuning::default(),
             search: SearchSettings::default(),
@@ -208,17 +224,47 @@ impl Settings {
         )
     }
 
+    /// The fleet's server, with the login that this run or the environment has for it.
+    pub fn server(&self) -> Result<Option<Server>> {
+        let Some(address) = &self.fleet else {
+            return Ok(None);
+        };
+        let server = Server::parse(address)?;
+        let given = self.login.clone().map(|login| Ok(Some(login)));
+        let login = given.unwrap_or_else(|| server.login_in_environment())?;
+        Ok(Some(Server { login, ..server }))
+    }
+
+    /// The size of the file of links for other boards.
+    pub fn outbox_mb(&self) -> u32 {
+        self.outbox_mb.unwrap_or(USUAL_OUTBOX_MB)
+    }
+
+    fn normalise_fleet(&mut self) -> Result<()> {
+        if let Some(address) = &mut self.fleet {
+            ensure!(!address.contains('@'), ExposedPassword);
+            *address = Server::parse(address)?.to_string();
+            ensure!(
+                self.shard.is_some(),
+                "a fleet's board needs its shard; give --shard I/K too"
+            );
+        }
+        Ok(())
+    }
+
     /// How search engines are to be treated.
     pub fn manners(&self, keys: Keys) -> Manners {
         Manners {
             delay: std::time::Duration::from_millis(self.delay_ms.into()),
             contact: self.contact.clone(),
             keys,
+            shard: self.shard,
         }
     }
 
     /// Puts addresses in one spelling, drops repeats, and refuses values out of range.
     pub fn normalise(&mut self) -> Result<()> {
+        self.normalise_fleet()?;
         let urls = self.examples.iter_mut().filter(|example| is_url(example));
         for url in urls.chain(&mut self.seeds) {
             *url = parse_address(url)?.into();
@@ -254,6 +300,7 @@ impl Settings {
             ("max_page_mb", self.max_page_mb, 1..=1024),
             ("memory_mb", self.memory_mb, LEAST_MEMORY_MB..=1024),
             ("backlog_mb", self.backlog_mb, 1..=1 << 20),
+            ("outbox_mb", self.outbox_mb(), 1..=2048),
             // With its last page, a segment stays under the 4 GiB that FAT32 allows.
             ("segment_mb", self.segment_mb, 1..=2048),
             (
@@ -274,6 +321,12 @@ impl Settings {
             contact.len() <= 200 && contact.bytes().all(|byte| matches!(byte, b' '..=b'~')),
             "contact must be an e-mail address or a URL, in at most 200 ASCII characters"
         );
+        if self.shard.is_some() {
+            // Their order must not make boards compile different ontologies.
+            for list in [&mut self.examples, &mut self.terms, &mut self.branches] {
+                list.sort();
+            }
+        }
         self.search.normalise()?;
         self.topic.check().map_err(|problem| anyhow!(problem))
     }

@@ -4,6 +4,7 @@ use std::io;
 
 use super::Findings;
 use crate::crawl::TOPIC;
+use crate::fleet::{LEDGER, Ledger, Lesson, OUTBOX, OUTBOX_FORMAT, Outbox, Parcel};
 use crate::frontier::{BACKLOG, BACKLOG_FORMAT, Backlog};
 use crate::handover::{LAST_SYNC, LastSync};
 use crate::ontology::Compiled;
@@ -60,6 +61,29 @@ pub fn check(folder: &Folder, findings: &mut Findings) -> io::Result<()> {
     }
     findings.read(ADOPTED, Adopted::read(folder))?;
     findings.read(LAST_SYNC, LastSync::read(folder))?;
+    check_fleet(folder, findings)
+}
+
+fn check_fleet(folder: &Folder, findings: &mut Findings) -> io::Result<()> {
+    findings.read(LEDGER, Ledger::read(folder))?;
+    if findings.read(OUTBOX, Outbox::read(folder))?.is_some()
+        && let bytes @ 1.. = hole_bytes(folder, OUTBOX, OUTBOX_FORMAT)?
+    {
+        // As in the backlog, a power cut can leave this.
+        findings.notes.push(format!(
+            "{bytes} bytes of {OUTBOX} cannot be read; --repair has the stored pages' links sent again"
+        ));
+    }
+    for name in Lesson::names(folder)? {
+        if Lesson::in_file(folder, &name)?.is_none() {
+            findings.add(&name, "damaged");
+        }
+    }
+    for name in Parcel::names(folder)? {
+        if Parcel::open(folder, &name)?.is_none() && folder.read(&name)?.is_some() {
+            findings.add(&name, "damaged");
+        }
+    }
     Ok(())
 }
 

@@ -9,6 +9,7 @@ use super::files::{has_blank_settings, hole_bytes};
 use super::rebuild::{Inventory, set_aside};
 use super::{Findings, REPAIRING};
 use crate::crawl::{Operator, TOPIC, recatalogue, unsound_checkpoints};
+use crate::fleet::{LEDGER, Lesson, OUTBOX, OUTBOX_FORMAT, Outbox, Parcel, unless_damaged};
 use crate::frontier::{BACKLOG, BACKLOG_FORMAT};
 use crate::handover::{LAST_SYNC, MERGED, forget_merged_catalog};
 use crate::pile::{
@@ -42,8 +43,10 @@ pub fn repair(
 ) -> Result<Option<Repaired>> {
     let has_lost_links =
         findings.blames(BACKLOG) || hole_bytes(folder, BACKLOG, BACKLOG_FORMAT)? > 0;
+    let has_torn_outbox =
+        !findings.blames(OUTBOX) && hole_bytes(folder, OUTBOX, OUTBOX_FORMAT)? > 0;
     let has_checkpoint = unsound_checkpoints(folder)?.1 > 0 && folder.read(BACKLOG)?.is_some();
-    if findings.problems.is_empty() && !has_lost_links && has_checkpoint {
+    if findings.problems.is_empty() && !has_lost_links && !has_torn_outbox && has_checkpoint {
         return Ok(None);
     }
     let settings = Settings::load(folder).context("mend the settings by hand, or remove them")?;
@@ -67,7 +70,12 @@ pub fn repair(
         let inventory = Inventory::of_mended(folder)?;
         if settings.is_none() || has_blank_settings(folder)? {
             folder.remove(SETTINGS)?;
-            guess_settings(&inventory).save(folder)?;
+            let shard = unless_damaged(Outbox::read(folder))?.map(|outbox| outbox.shard());
+            Settings {
+                shard,
+                ..guess_settings(&inventory)
+            }
+            .save(folder)?;
             operator.notice(&format!(
                 "{SETTINGS} is made anew from the archives, which know only examples and seeds"
             ));
@@ -77,7 +85,7 @@ pub fn repair(
         let view = View::open(folder)?.context("the catalog has vanished")?;
         records = inventory.rewrite_catalog(&view, &freed(&view)?)?;
     }
-    if has_lost_links || findings.blames(STEERING) {
+    if has_lost_links || has_torn_outbox || findings.blames(STEERING) {
         let mut pile = Pile::open(folder, 0)?;
         pile.state.applied = Default::default();
         pile.commit(pile.state.time)?;
@@ -85,6 +93,10 @@ pub fn repair(
     if has_lost_links && !findings.blames(BACKLOG) {
         salvage(folder, BACKLOG, BACKLOG_FORMAT)?;
     }
+    if has_torn_outbox {
+        salvage(folder, OUTBOX, OUTBOX_FORMAT)?;
+    }
+    remove_mail(folder, findings, has_lost_links)?;
     let settings = Settings::load(folder)?.unwrap_or_default();
     recatalogue(folder, &settings, spools, &records, operator)?;
     folder.remove(REPAIRING)?;
@@ -98,6 +110,16 @@ pub fn repair(
             .filter(|(_, is_waiting)| *is_waiting)
             .count() as u64,
     }))
+}
+
+/// Removes a fleet's damaged files. Without its ledger, a board is sent everything again.
+fn remove_mail(folder: &Folder, findings: &Findings, has_lost_links: bool) -> io::Result<()> {
+    let mut names = [Lesson::names(folder)?, Parcel::names(folder)?].concat();
+    names.retain(|name| findings.blames(name));
+    if has_lost_links || findings.blames(LEDGER) || !names.is_empty() {
+        folder.remove(LEDGER)?;
+    }
+    names.iter().try_for_each(|name| folder.remove(name))
 }
 
 /// Removes the indexes and checkpoints that are damaged or that point into a file which will

@@ -10,6 +10,7 @@ mod doctor;
 mod duplicates;
 mod emulated;
 mod fetching;
+mod fleet;
 mod formats;
 mod indexing;
 mod kills;

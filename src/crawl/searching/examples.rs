@@ -79,7 +79,9 @@ impl Crawl<'_> {
             .inquiries()
             .iter()
             .filter(|inquiry| inquiry.origin == Origin::Title);
+        // On a shard, they would make its topic differ from the others'.
         if self.settings.examples.len() >= ENOUGH_EXAMPLES
+            || self.settings.shard.is_some()
             || hit.rank >= TOP_RESULTS
             || titles.any(|inquiry| inquiry.query.opens(&hit.title))
         {

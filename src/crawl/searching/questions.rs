@@ -79,7 +79,11 @@ impl Crawl<'_> {
             .into_iter()
             .for_each(|topic| plan.add_topic(topic));
         for example in &settings.examples {
-            if is_url(example) {
+            if is_url(example) && settings.shard.is_some() {
+                self.shared_title(example)?
+                    .iter()
+                    .for_each(|title| plan.add_title(title));
+            } else if is_url(example) {
                 let row = self.pile.catalog.follow(UrlKey::of(example))?;
                 row.iter()
                     .filter_map(Row::page)

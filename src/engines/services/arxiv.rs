@@ -3,7 +3,7 @@
 use super::feed::Entries;
 use super::{Access, Question, Reader, Request, Sheet};
 
-const PAGE_PREPRINTS: &str = "25";
+pub(super) const PAGE_PREPRINTS: u32 = 25;
 
 pub fn request(question: &Question<'_>) -> Request {
     let start = question.offset.to_string();
@@ -12,7 +12,7 @@ pub fn request(question: &Question<'_>) -> Request {
         &[
             ("search_query", question.text),
             ("start", &start),
-            ("max_results", PAGE_PREPRINTS),
+            ("max_results", &PAGE_PREPRINTS.to_string()),
         ],
     )
 }

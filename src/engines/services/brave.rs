@@ -2,7 +2,7 @@
 
 use super::{Access, Medium, Question, Reader, Request, Sheet};
 
-const PAGE_RESULTS: &str = "20";
+pub(super) const PAGE_RESULTS: u32 = 20;
 /// `offset` counts pages, as far as this.
 const LAST_PAGE: u32 = 9;
 /// The service takes 50 words and 400 characters, of which a file type needs some.
@@ -25,7 +25,7 @@ pub fn request(question: &Question<'_>) -> Option<Request> {
     let (text, page) = (words.join(" "), question.page.to_string());
     let parameters = [
         ("q", text.as_str()),
-        ("count", PAGE_RESULTS),
+        ("count", &PAGE_RESULTS.to_string()),
         ("offset", &page),
     ];
     let mut request = match (question.medium, question.page) {

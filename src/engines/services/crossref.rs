@@ -2,10 +2,11 @@
 
 use super::{Access, Query, Question, Reader, Request, Sheet};
 
-const PAGE_WORKS: &str = "20";
+pub(super) const PAGE_WORKS: u32 = 20;
 const FIELDS: &str = "DOI,URL,title,abstract,license,resource";
 
 pub fn request(question: &Question<'_>) -> Request {
+    let size = PAGE_WORKS.to_string();
     let field = match question.query {
         Query::Author(..) => "query.author",
         _ => "query.bibliographic",
@@ -13,7 +14,7 @@ pub fn request(question: &Question<'_>) -> Request {
     let offset = question.offset.to_string();
     let mut parameters = vec![
         (field, question.text),
-        ("rows", PAGE_WORKS),
+        ("rows", size.as_str()),
         ("offset", &offset),
         ("select", FIELDS),
     ];

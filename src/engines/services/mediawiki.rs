@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Access, Hit, MAX_HITS, Medium, Question, Reader, Request, Sheet};
 
-const PAGE_ARTICLES: &str = "20";
+pub(super) const PAGE_ARTICLES: u32 = 20;
 const FILE_NAMESPACE: &str = "6";
 /// What MediaWiki's own links escape, so that a result and a link to it are the same URL.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -24,6 +24,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b':');
 
 pub fn request(question: &Question<'_>) -> Request {
+    let size = PAGE_ARTICLES.to_string();
     let file_type = match question.medium {
         Medium::Any | Medium::Pages => "",
         Medium::Documents => " filetype:office",
@@ -41,7 +42,7 @@ pub fn request(question: &Question<'_>) -> Request {
         ("list", "search"),
         ("srsearch", &text),
         ("srprop", "snippet"),
-        ("srlimit", PAGE_ARTICLES),
+        ("srlimit", size.as_str()),
         ("sroffset", &offset),
     ];
     parameters.extend((!file_type.is_empty()).then_some(("srnamespace", FILE_NAMESPACE)));

@@ -245,3 +245,17 @@ pub(super) fn read(
         ),
     }
 }
+
+/// The results on a full page.
+pub(super) fn page_results(service: Service) -> u32 {
+    match service {
+        Service::Arxiv => arxiv::PAGE_PREPRINTS,
+        Service::Brave => brave::PAGE_RESULTS,
+        Service::Crossref => crossref::PAGE_WORKS,
+        Service::MediaWiki => mediawiki::PAGE_ARTICLES,
+        Service::OpenAlex => openalex::PAGE_WORKS,
+        Service::OpenSearch => opensearch::PAGE_RESULTS,
+        // It has no fixed size, and this serves only to rank its results.
+        Service::Searxng => 10,
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::{Access, Query, Question, Reader, Request, Sheet};
 
-const PAGE_WORKS: &str = "25";
+pub(super) const PAGE_WORKS: u32 = 25;
 const FIELDS: &str = "doi,title,locations,abstract_inverted_index";
 /// So many words of an abstract are put back in order.
 const ABSTRACT_WORDS: usize = 90;
@@ -10,9 +10,10 @@ const MAX_WORD_BYTES: usize = 64;
 const MAX_ADDRESSES: usize = 16;
 
 pub fn request(question: &Question<'_>) -> Request {
+    let size = PAGE_WORKS.to_string();
     let page = (question.page + 1).to_string();
     let mut parameters = vec![
-        ("per-page", PAGE_WORKS),
+        ("per-page", size.as_str()),
         ("page", &page),
         ("select", FIELDS),
     ];

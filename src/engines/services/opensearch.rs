@@ -11,7 +11,7 @@ use super::{
 };
 use crate::page::{Kind, Link, PageReader, Sink, Zone};
 
-const PAGE_RESULTS: u32 = 20;
+pub(super) const PAGE_RESULTS: u32 = 20;
 const MAX_TEMPLATE_BYTES: usize = 4096;
 /// The kinds of results that can be read, from the least to the most exact.
 const READABLE: [&str; 4] = [

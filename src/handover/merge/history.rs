@@ -1,6 +1,6 @@
 //! What a pile has merged, so that nothing is counted twice, by whatever way it comes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use serde::{Deserialize, Serialize};
@@ -52,6 +52,15 @@ pub struct History {
 /// How long a pile's catalog was at its last merge; 0 if it has had none.
 pub fn merged_catalog_bytes(pile: &Folder) -> io::Result<u64> {
     Ok(History::read(pile)?.owed.0)
+}
+
+/// The piles whose work a pile has merged, by whatever way.
+pub fn merged_piles(pile: &Folder) -> io::Result<BTreeSet<u32>> {
+    let History { states, work, .. } = History::read(pile)?;
+    Ok(states
+        .into_keys()
+        .chain(work.into_keys().map(|(id, _)| id))
+        .collect())
 }
 
 /// Forgets that length, before the catalog is rewritten.

@@ -7,14 +7,17 @@ mod history;
 mod rows;
 mod segments;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::history::History;
+pub(super) use self::history::merged_piles;
 pub use self::history::{MERGED, forget_merged_catalog, merged_catalog_bytes};
+use super::mail::{self, Board};
 use super::manifest::{is_copy, piles_in};
 use super::{copy, published, wishes};
 use crate::crawl::TOPIC;
+use crate::fleet::{Ledger, unless_damaged};
 use crate::pile::{ADOPTED, Applied, Phase, Pile, Tally, View, phrases};
 use crate::settings::{INPUTS, SETTINGS, Settings};
 use crate::storage::Folder;
@@ -30,6 +33,8 @@ pub struct Merged {
     pub pages: u64,
     /// The marks, notes, blocks and seeds that were added.
     pub wishes: u64,
+    /// The links between boards that were put in the pile's inbox.
+    pub links: u64,
     /// The totals of the pile afterwards.
     pub tally: Tally,
     /// What the user should know.
@@ -60,6 +65,7 @@ pub fn merge(into: &Folder, from: &[Folder]) -> Result<Merged> {
             }
         }
     }
+    let peers = peers_among(into, &views)?;
     let mut pile = Pile::open(into, INDEX_BYTES)?;
     ensure!(
         pile.archive.lost_from().is_none(),
@@ -67,17 +73,41 @@ pub fn merge(into: &Folder, from: &[Folder]) -> Result<Merged> {
     );
     let mut history = History::read(into)?;
     history.pay(&mut pile)?;
-    for view in &views {
+    let mut on_topic = Vec::new();
+    for (view, peer) in views.iter().zip(&peers) {
         let source = view.folder.describe("");
-        take(&mut pile, view, &mut history, &mut merged)
+        let shares_topic = take(&mut pile, view, &mut history, &mut merged)
             .with_context(|| format!("merging {source}"))?;
+        on_topic.extend(shares_topic.then_some((view, peer.is_none())));
         merged.sources += 1;
     }
+    // Only now is it known which links no board has fetched.
+    for (view, takes_outbox) in on_topic {
+        merged.links += mail::inherit(&pile, &view.folder, takes_outbox)?;
+    }
+    let peers: Vec<_> = peers.into_iter().flatten().collect();
+    merged.links += mail::deliver(into, &peers, &mut merged.notices)?;
     merged.tally = pile.state.tally.clone();
     Ok(merged)
 }
 
-fn take(pile: &mut Pile, view: &View, history: &mut History, merged: &mut Merged) -> Result<()> {
+/// If `into` is a shard, the sources that are other boards of its fleet. Refuses those of another.
+fn peers_among(into: &Folder, views: &[View]) -> Result<Vec<Option<Board>>> {
+    let own = unless_damaged(Ledger::read(into))?;
+    let peer = |view| {
+        let Some((own, board)) = own.as_ref().zip(Board::of(view)?) else {
+            return Ok(None);
+        };
+        if let Some(refusal) = board.objection(own) {
+            bail!("{refusal}. Nothing is merged; a new pile takes any boards");
+        }
+        Ok(Some(board).filter(|board| board.number() != own.charter.shard.number()))
+    };
+    views.iter().map(peer).collect()
+}
+
+/// Says whether the source has the pile's topic.
+fn take(pile: &mut Pile, view: &View, history: &mut History, merged: &mut Merged) -> Result<bool> {
     if pile.catalog.rows(0).read()?.is_none() {
         pile.state.phase = Phase::Stopped;
     }
@@ -112,7 +142,8 @@ fn take(pile: &mut Pile, view: &View, history: &mut History, merged: &mut Merged
             "{source}: part of the catalog is damaged; `haypile verify --repair` on the merged pile finds its pages"
         ));
     }
-    Ok(history.note(pile, view, &taken.tally)?)
+    history.note(pile, view, &taken.tally)?;
+    Ok(shares_topic)
 }
 
 /// Stands for what the user has said of the topic, the content of the pile's ontology included.
@@ -168,7 +199,16 @@ fn take_settings(
         pile.state.applied = Applied::default();
     }
     let Some(mut ours) = ours else {
-        copy::mirror(from, &into, SETTINGS)?;
+        match theirs.shard {
+            // What is merged from boards is one whole pile.
+            Some(_) => Settings {
+                shard: None,
+                fleet: None,
+                ..theirs
+            }
+            .save(&into)?,
+            None => copy::mirror(from, &into, SETTINGS)?,
+        }
         return Ok(true);
     };
     let vocabulary = theirs.vocabulary();
