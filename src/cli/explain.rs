@@ -290,6 +290,13 @@ impl Inquiry {
             }
             _ if mark == Some(false) => "you marked it irrelevant".to_owned(),
             Some(reason) => reason.names().1.to_owned(),
+            None if let Some(shard) = self.settings.shard.filter(|it| !it.owns(url.as_str())) => {
+                format!(
+                    "its site belongs to shard {}/{}",
+                    shard.owner(url.as_str()),
+                    shard.count()
+                )
+            }
             None if waiting.is_some() => self.why_waiting(url)?,
             None if is_nofollow => Skip::NoFollow.names().1.to_owned(),
             None if found

@@ -28,7 +28,7 @@ pub struct MemoryPlan {
 impl MemoryPlan {
     /// The plan for a pile's settings.
     pub fn new(settings: &Settings) -> Self {
-        let fixed = FIXED_BYTES + settings.shard.map_or(0, |_| crate::fleet::MEMORY_BYTES);
+        let fixed = FIXED_BYTES + settings.shard.map_or(0, crate::fleet::memory_bytes);
         let shared = (settings.memory_mb as usize * MIB).saturating_sub(fixed);
         let connections = (shared / 3 / CONNECTION_BYTES).clamp(1, settings.connections as usize);
         let percent = shared.saturating_sub(connections * CONNECTION_BYTES) / 100;

@@ -18,7 +18,10 @@ use crate::settings::Settings;
 use crate::storage::Folder;
 
 /// The heap that being one of a fleet takes.
-pub const MEMORY_BYTES: usize = 512 * 1024;
+pub fn memory_bytes(shard: Shard) -> usize {
+    512 * (1024 + usize::from(shard.count()))
+}
+
 /// A ledger that lags only costs repeated letters, so it is not worth a write at every commit.
 const LEDGER_INTERVAL: Duration = Duration::from_secs(5 * 60);
 

@@ -25,7 +25,7 @@ pub use inbox::{Cover, INBOX, Parcel, Postmark};
 pub use ledger::{Card, Charter, LEDGER, Ledger, Receipt};
 pub use lesson::{LESSONS, Lesson};
 pub use letter::{Content, Letter, Link};
-pub use member::{MEMORY_BYTES, Member, check_shard};
+pub use member::{Member, check_shard, memory_bytes};
 pub use outbox::{OUTBOX, OUTBOX_FORMAT, Outbox};
 pub use roll::{Presence, Roll};
 

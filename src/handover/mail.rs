@@ -81,14 +81,20 @@ pub fn collect(view: &View, stick: &Folder, notices: &mut Vec<String>) -> Result
                 None
             }
         };
-        let Some(board) = board.filter(|it| it.ledger.charter.shard != own.ledger.charter.shard)
-        else {
+        let Some(board) = board.filter(|it| it.pile_id != own.pile_id) else {
             continue;
         };
+        let (shard, is_merged) = (board.ledger.charter.shard, merged.contains(&board.pile_id));
         match board.objection(&own.ledger) {
-            None => peers.push(board),
-            // Its fleet has been merged into this one.
-            Some(_) if merged.contains(&board.pile_id) => {}
+            None if shard != own.ledger.charter.shard => peers.push(board),
+            // This pile has taken its place.
+            _ if is_merged => {}
+            None => notices.push(format!(
+                "{} is shard {shard} too; only one of the two may go on crawling",
+                copy.describe("")
+            )),
+            // It is the same board's, for another harvest.
+            Some(_) if shard == own.ledger.charter.shard => {}
             Some(refusal) => refusals.push(refusal),
         }
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use toml_edit::visit_mut::VisitMut;
 use toml_edit::{DocumentMut, Formatted, Item, TableLike, Value};
 
-use super::{FORMAT, Settings};
+use super::{ExposedPassword, FORMAT, Settings};
 use crate::storage::Folder;
 
 /// The file's name.
@@ -22,6 +22,7 @@ impl Settings {
     /// A pile's settings; `None` if it has no such file.
     pub fn load(folder: &Folder) -> Result<Option<Self>> {
         let parse = |text: String| {
+            ExposedPassword::check(&text)?;
             let format = text
                 .parse::<DocumentMut>()?
                 .get("format")

@@ -32,10 +32,35 @@ impl fmt::Debug for Login {
 /// The settings hold a password, and so must not be copied.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "its `fleet` has a password, which would travel on sticks; \
+    "the fleet's address there has a password, which would travel on sticks; \
      take that out, and put the whole address in the variable {SERVER_VARIABLE}"
 )]
 pub struct ExposedPassword;
+
+impl ExposedPassword {
+    /// Looks at a file's text, since a file with another mistake is still copied and quoted.
+    pub(super) fn check(text: &str) -> Result<(), Self> {
+        let has_login = |line: &str| {
+            let (front, rest) = line.split_once("://").unwrap_or_default();
+            let scheme = front.rsplit(|it: char| !it.is_alphabetic()).next();
+            scheme.and_then(web_scheme).is_some() && rest.contains('@')
+        };
+        if text.lines().any(has_login) {
+            Err(Self)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// The web's scheme that has TLS just when this one of a server's does.
+fn web_scheme(scheme: &str) -> Option<&'static str> {
+    match scheme.to_ascii_lowercase().as_str() {
+        "redis" | "valkey" => Some("http"),
+        "rediss" | "valkeys" => Some("https"),
+        _ => None,
+    }
+}
 
 /// A Redis or Valkey server. It is displayed without its login.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,11 +77,7 @@ impl Server {
     /// Reads an address. An error never repeats it.
     pub fn parse(address: &str) -> Result<Self> {
         let (scheme, rest) = address.trim().split_once("://").context(FORM)?;
-        let scheme = match scheme.to_ascii_lowercase().as_str() {
-            "redis" | "valkey" => "http",
-            "rediss" | "valkeys" => "https",
-            _ => anyhow::bail!(FORM),
-        };
+        let scheme = web_scheme(scheme).context(FORM)?;
         // A password is often pasted as it is, with signs that would end a URL's host.
         let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
         let (name, password) = login.split_once(':').unwrap_or(("", login));

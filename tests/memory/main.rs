@@ -106,6 +106,35 @@ fn the_heap_stays_within_its_budget_and_does_not_grow_with_the_crawl() {
 }
 
 #[test]
+fn a_shard_keeps_to_the_same_budget() {
+    let (web, scratch) = (
+        wide_web(50, u64::MAX, 0, None),
+        tempfile::tempdir().unwrap(),
+    );
+    let seed = web[0].url("/n/0");
+    let owner = "1/3"
+        .parse::<haypile::frontier::Shard>()
+        .unwrap()
+        .owner(&seed);
+    let shard = format!("{owner}/3");
+    let options = [
+        "--example",
+        &seed,
+        "--shard",
+        &shard,
+        "--memory-mb",
+        "4",
+        "--keep",
+        "all",
+        "--max-pages",
+        "1000",
+    ];
+    let (peak, tally) = crawl(&scratch.path().join("pile"), &options);
+    assert_eq!(tally.stored, 1000);
+    assert!(peak < 4 * MIB, "{peak} bytes");
+}
+
+#[test]
 fn the_default_budget_holds_sixteen_tls_connections_and_the_largest_topic() {
     let (authority, scratch) = (Authority::new(), tempfile::tempdir().unwrap());
     let web = wide_web(50, u64::MAX, 0, Some(&authority));

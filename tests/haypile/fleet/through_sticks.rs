@@ -10,6 +10,7 @@ use crate::server::{Response, Server};
 use crate::texts::{BIRDS, article, links, number_in};
 use crate::user::{User, wait_until};
 
+const FLOOD_LINKS: u64 = 8000;
 const BOARDS: [(&str, &str); 3] = [("a", "1/3"), ("b", "2/3"), ("c", "3/3")];
 
 fn user_with_stick() -> User {
@@ -48,6 +49,17 @@ fn server_of(
     let mut hosts = (1..).map(|number| format!("127.0.3.{number}"));
     let host = hosts.find(|host| shard(name).owns(&format!("http://{host}/")));
     Server::start_on(&host.unwrap(), handler)
+}
+
+/// A page of more links to a server than an outbox of 1 MiB holds.
+fn flood_to(server: &Server) -> String {
+    let (root, mut random) = (server.url("/flood/"), fastrand::Rng::with_seed(1));
+    let name = |_| (0..200).map(|_| random.alphanumeric()).collect::<String>();
+    links(
+        (0..FLOOD_LINKS)
+            .map(name)
+            .map(|name| format!("{root}{name}")),
+    )
 }
 
 #[test]
@@ -105,10 +117,10 @@ fn sitemaps_moved_seeds_and_duplicates_cross_shards() {
     let far = server_of("2/2", move |request| match request.path.as_str() {
         "/new/" => Response::html(article(BIRDS, 1, &links(["/new/twin", "/elsewhere"]))),
         "/new/twin" => twin(),
-        "/new/listed" => Response::html(article(BIRDS, 2, "")),
+        "/maps/listed" => Response::html(article(BIRDS, 2, "")),
         _ => Response::status(404),
     });
-    let (moved, listed) = (far.url("/new/"), far.url("/new/listed"));
+    let (moved, listed) = (far.url("/new/"), far.url("/maps/listed"));
     let near = server_of("1/2", move |request| match request.path.as_str() {
         "/old/" => Response::redirect(301, &moved),
         "/twin" => twin(),
@@ -120,7 +132,8 @@ fn sitemaps_moved_seeds_and_duplicates_cross_shards() {
     });
     let boards = [("a", "1/2"), ("b", "2/2")];
     let seeds = ["/old/", "/map.xml", "/twin"].map(|path| near.url(path));
-    let seeds = seeds.iter().flat_map(|url| ["--seed", url]);
+    let gone = far.url("/maps/");
+    let seeds = seeds.iter().chain([&gone]).flat_map(|url| ["--seed", url]);
     let options: Vec<_> = seeds
         .chain(["--keep", "all", "--scope", "folder"])
         .collect();
@@ -130,7 +143,7 @@ fn sitemaps_moved_seeds_and_duplicates_cross_shards() {
     let mut paths = far.paths();
     paths.retain(|path| path != "/robots.txt");
     paths.sort();
-    assert_eq!(paths, ["/new/", "/new/listed", "/new/twin"]);
+    assert_eq!(paths, ["/maps/", "/maps/listed", "/new/", "/new/twin"]);
     let said = user.run(&["merge", "whole", "stick"]);
     assert!(
         said.contains("4 stored pages from 2 sites; 1 duplicate"),
@@ -214,6 +227,40 @@ fn a_dead_board_is_taken_over_from_its_last_sync() {
 }
 
 #[test]
+fn a_successor_gets_the_links_that_an_outbox_has_long_dropped() {
+    let user = user_with_stick();
+    let far = server_of("2/2", |_| Response::html(article(BIRDS, 1, "")));
+    let (wanted, flood) = (far.url("/wanted"), flood_to(&far));
+    let near = server_of("1/2", move |request| match request.path.as_str() {
+        "/" => Response::html(links([wanted.as_str(), "/flood"])),
+        "/flood" => Response::html(flood.as_str()),
+        _ => Response::status(404),
+    });
+    fs::create_dir(user.path("a")).unwrap();
+    user.write("a/haypile.toml", "outbox_mb = 1\n");
+    let (boards, seed) = ([("a", "1/2"), ("b", "2/2")], near.url("/"));
+    let options = ["--keep", "all", "--seed", &seed, "--max-pages", "1"];
+    start(&user, &boards, &options);
+    round(&user, &boards[1..]);
+    round(&user, &boards[..1]);
+    assert_eq!(stored(&user, "b").len(), 1);
+
+    // The second board dies, and its successor has none of its work.
+    fs::remove_dir_all(user.path("stick/haypile-harvest")).unwrap();
+    let boards = [("a", "1/2"), ("spare", "2/2")];
+    start(
+        &user,
+        &boards[1..],
+        &[&options[..], &["--exclude", "/flood"]].concat(),
+    );
+    round(&user, &boards);
+    assert_eq!(stored(&user, "spare"), stored(&user, "b"));
+    user.run(&["sync", "spare", "stick"]);
+    let rival = user.start(&["sync", "b", "stick"]).finish();
+    assert!(String::from_utf8_lossy(&rival.stderr).contains("is shard 2/2 too"));
+}
+
+#[test]
 fn one_board_grows_into_two_and_then_three_through_merges() {
     let (user, web) = (user_with_stick(), Web::new(120));
     user.crawl(&["--example", &web.url(0), "--max-pages", "10"]);
@@ -282,12 +329,8 @@ fn pages_of_search_results_are_divided() {
 fn the_outbox_keeps_to_its_size_and_counts_what_it_drops() {
     let user = user_with_stick();
     let far = server_of("2/2", |_| Response::status(404));
-    let root = far.url("/");
-    let near = server_of("1/2", move |_| {
-        let mut random = fastrand::Rng::with_seed(1);
-        let url = |_| format!("{root}{:x}{:x}", random.u128(..), random.u128(..));
-        Response::html(links((0..40_000).map(url)))
-    });
+    let flood = flood_to(&far);
+    let near = server_of("1/2", move |_| Response::html(flood.as_str()));
     fs::create_dir(user.path("a")).unwrap();
     user.write("a/haypile.toml", "outbox_mb = 1\n");
     start(
@@ -300,8 +343,12 @@ fn the_outbox_keeps_to_its_size_and_counts_what_it_drops() {
     let status = &user.rows(&["status", "a"])[0];
     let kept = status["fleet"]["boards"][1]["outbox"].as_u64().unwrap();
     let dropped = status["skipped"]["outbox_full"].as_u64().unwrap();
-    assert!(kept > 5000 && kept + dropped == 40_000);
+    assert!(kept > FLOOD_LINKS / 4 && kept + dropped == FLOOD_LINKS);
     assert!(far.paths().is_empty());
+    assert!(
+        user.run(&["explain", "a", &far.url("/")])
+            .contains("belongs to shard 2/2")
+    );
 }
 
 #[test]
@@ -374,13 +421,49 @@ fn a_board_crawls_without_its_server_and_keeps_the_password_to_itself() {
     let settings = fs::read_to_string(user.path("a/haypile.toml")).unwrap();
     user.write(
         "a/haypile.toml",
-        settings.replace("redis://", "redis://:sesame@"),
+        settings.replace("redis://", "redis://:sesame@") + "[slip",
     );
     for words in [&["sync", "a", "stick"][..], &["crawl", "a"]] {
         let complaint = user.fail(words);
         assert!(complaint.contains("HAYPILE_FLEET") && !complaint.contains("sesame"));
     }
     assert!(!mentions(&user.path("stick"), "sesame"));
+}
+
+#[test]
+#[ignore = "needs warcio and pywb on the PATH"]
+fn archive_tools_take_a_fleets_harvest_and_its_export_points_into_it() {
+    let (user, web) = (user_with_stick(), Web::new(12));
+    start(&user, &BOARDS, &["--example", &web.url(0)]);
+    go_round(&user, &BOARDS);
+    user.run(&["merge", "pile", "stick"]);
+    let tool = |words: &[&str], files: &[std::path::PathBuf]| {
+        let mut command = std::process::Command::new(words[0]);
+        let output = command
+            .args(&words[1..])
+            .args(files)
+            .current_dir(user.path(""))
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    };
+    let checked = tool(&["warcio", "check", "-v"], &user.segments());
+    assert_eq!(checked.matches("digest pass").count(), 12);
+    let index = tool(&["cdx-indexer", "--cdxj", "--sort", "-"], &user.segments());
+    assert_eq!(index.lines().count(), 12);
+    for row in user.list() {
+        let [url, file] = ["url", "warc"].map(|key| row[key].as_str().unwrap());
+        let (file, offset) = (format!("pile/{file}"), row["offset"].to_string());
+        let page = tool(&["warcio", "extract", "--payload", &file, &offset], &[]);
+        assert!(page.contains(&format!("<title>bird {}<", number_in(url).unwrap())));
+        let place = [format!("\"{url}\""), format!("\"offset\": \"{offset}\"")];
+        assert!(
+            index
+                .lines()
+                .any(|line| place.iter().all(|part| line.contains(part)))
+        );
+    }
 }
 
 #[test]
