@@ -23,16 +23,12 @@ pub struct Fleet {
 
 impl Fleet {
     /// `None` unless the pile is a shard.
-    pub fn of(
-        disk: &Disk,
-        settings: &Settings,
-        own: &Commit,
-        is_running: bool,
-    ) -> Result<Option<Self>> {
+    pub fn of(disk: &Disk, own: &Commit, is_running: bool) -> Result<Option<Self>> {
+        let folder = Folder::new(disk.clone());
+        let settings = &Settings::load(&folder).ok().flatten().unwrap_or_default();
         let Some(shard) = settings.shard else {
             return Ok(None);
         };
-        let folder = Folder::new(disk.clone());
         let mut roll = Roll::read(&folder, shard)?;
         let mut ask = || match settings.server()? {
             Some(server) => {

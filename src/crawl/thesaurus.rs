@@ -54,6 +54,10 @@ fn recipe(file: PathBuf, vocabulary: &Vocabulary, learned: Ontology, examples: u
 impl Crawl<'_> {
     /// Takes up the ontology that the settings' file names now, if it is another and makes a topic.
     pub(super) fn heed_ontology(&mut self) -> io::Result<()> {
+        // A shard's topic changes only at a start, where it is compared with the other boards'.
+        if self.settings.shard.is_some() {
+            return Ok(());
+        }
         let folder = &self.pile.folder;
         let seen = folder.read_all(SETTINGS)?.map(|text| xxh3_64(&text));
         if std::mem::replace(&mut self.topic.settings_seen, seen) == seen {
