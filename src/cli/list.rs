@@ -21,9 +21,10 @@ const CSV: &[&str] = &[
     "url", "title", "score", "fetched", "language", "words", "concepts", "outcome", "mark", "note",
 ];
 
+/// The forms of a listing of things that can be cited.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Style {
+pub enum Style {
     Table,
     Jsonl,
     Csv,

@@ -5,6 +5,7 @@ mod citations;
 mod cluster;
 mod communities;
 mod crawl;
+mod directory;
 mod doctor;
 mod explain;
 mod fleet;
@@ -18,6 +19,9 @@ mod output;
 mod paper;
 mod piles;
 mod progress;
+mod records;
+mod related;
+mod search;
 mod seeds;
 mod serve;
 mod service;
@@ -58,6 +62,10 @@ enum Command {
     Doctor(doctor::Doctor),
     Status(status::Status),
     List(list::List),
+    Search(search::Search),
+    Directory(directory::Directory),
+    Related(related::Related),
+    Records(records::Records),
     Explain(explain::Explain),
     Graph(graph::Graph),
     Cluster(cluster::Cluster),
@@ -84,6 +92,10 @@ impl Command {
             Self::Doctor(command) => return command.run(),
             Self::Status(command) => command.run(),
             Self::List(command) => command.run(),
+            Self::Search(command) => command.run(),
+            Self::Directory(command) => command.run(),
+            Self::Related(command) => command.run(),
+            Self::Records(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Graph(command) => command.run(),
             Self::Cluster(command) => command.run(),

@@ -71,7 +71,7 @@ impl Listing {
             unwritten: vec![
                 table
                     .iter()
-                    .map(|name| name.replace('_', " ").to_uppercase())
+                    .map(|name| printable(name).replace('_', " ").to_uppercase())
                     .collect(),
             ],
             widths: None,
@@ -79,7 +79,7 @@ impl Listing {
         if format == Format::Csv {
             // Without the mark, Excel reads the file in the system's legacy encoding.
             listing.out.write_all("\u{FEFF}".as_bytes())?;
-            listing.write_csv(csv.iter().map(|name| name.to_string()))?;
+            listing.write_csv(csv.iter().map(|&name| spreadsheet_cell(&name.into())))?;
         }
         Ok(listing)
     }
@@ -168,7 +168,8 @@ pub fn shorten(text: &str, columns: usize) -> Cow<'_, str> {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
-fn plain_text(value: &Value) -> String {
+/// A value as one text, with `; ` between the items of a list.
+pub fn plain_text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),

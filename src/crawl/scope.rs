@@ -69,7 +69,8 @@ fn own_folder(place: &str) -> &str {
     }
 }
 
-fn is_under(host_and_port: &str, name: &str) -> bool {
+/// Whether a host is the one named or lies under it, on any port unless the name has one.
+pub fn is_under(host_and_port: &str, name: &str) -> bool {
     let has_port = name
         .rsplit_once(':')
         .is_some_and(|(_, port)| !port.ends_with(']'));
@@ -100,7 +101,7 @@ fn has_pattern(url: &str, pattern: &str) -> bool {
 }
 
 /// Whether a URL has any of the patterns, as it is sent or as a browser shows it.
-fn has_any(url: &str, patterns: &[String]) -> bool {
+pub fn has_any(url: &str, patterns: &[String]) -> bool {
     let shown = || percent_encoding::percent_decode_str(url).decode_utf8_lossy();
     patterns
         .iter()

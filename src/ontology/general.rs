@@ -76,7 +76,7 @@ pub fn look_up(word: Word<'_>, language: Language) -> (Rarity, Option<lexicon::W
 }
 
 /// The length of the longest listed word that a run of Chinese characters starts with.
-pub(super) fn han_word_bytes(run: &str) -> Option<usize> {
+pub fn han_word_bytes(run: &str) -> Option<usize> {
     lexicon::longest_han(run).map(|(bytes, _)| bytes)
 }
 

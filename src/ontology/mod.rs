@@ -15,7 +15,7 @@ mod weights;
 
 pub use builder::{MAX_EXAMPLES, TermError, TopicBuilder, TopicError};
 pub use compiled::{Compiled, FormatError};
-pub use general::{Rarity, ZoneWeights, emphasis, look_up};
+pub use general::{Rarity, ZoneWeights, emphasis, han_word_bytes, look_up};
 pub use gist::{GIST_WEIGHT, Gist, TopicGist, blend};
 pub use matcher::{Matcher, Mentions, Reading};
 pub use model::{

@@ -34,6 +34,7 @@ pub fn urls(text: &str) -> Vec<String> {
         .collect()
 }
 
+/// The first DOI in a text, bare.
 pub fn doi(text: &str) -> Option<String> {
     let found = pattern!(r"(?:^|[^\d.]|\D\.)(10\.\d{4,9}(?:/ ?|%2[Ff])[!#-Z_a-z~]{1,300})")
         .captures(text)?;

@@ -34,9 +34,14 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+pub use addresses::doi;
 pub use child::serve;
 pub use error::PaperError;
+pub use front::authors::given_name_first;
+pub use front::keywords::split as split_keywords;
+pub use line::tidy;
 pub use shared::{Shared, SharedKind, shared};
+pub use text::Declared;
 
 use crate::page::Sink;
 

@@ -6,6 +6,8 @@ mod file;
 mod inputs;
 mod server;
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +48,19 @@ pub enum Range {
     Site,
     /// To the starting points' folders.
     Folder,
+}
+
+/// Where on pages the records of one table are. It is checked when records are asked for, so that
+/// a mistake here stops no crawl.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RecordTable {
+    /// If any, only pages whose URL has one of these patterns.
+    pub pages: Vec<String>,
+    /// The CSS selector of each record's element; `None` for one record a page.
+    pub each: Option<String>,
+    /// Each as `NAME[:TYPE] = SELECTOR [@ATTRIBUTE]`.
+    pub fields: Vec<String>,
 }
 
 /// A pile's settings.
@@ -120,6 +135,9 @@ pub struct Settings {
     pub topic: Tuning,
     /// Which search engines are asked, and for what.
     pub search: SearchSettings,
+    /// The user's tables of records, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub records: BTreeMap<String, RecordTable>,
 }
 
 /// The settings that an edit of the ontology changes, and that a running crawl follows.
@@ -169,6 +187,7 @@ impl Default for Settings {
             budget: Budget::default(),
             topic: Tuning::default(),
             search: SearchSettings::default(),
+            records: BTreeMap::new(),
         }
     }
 }

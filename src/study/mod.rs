@@ -5,6 +5,14 @@ pub mod communities;
 mod index;
 mod keywords;
 mod network;
+pub mod records;
 mod roll;
+pub mod search;
+mod shelf;
 
 pub use index::{Document, DocumentId, INDEX, Index, Layer};
+
+/// What is wrong with a question, in words for the person who asked it.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct QueryError(pub String);

@@ -56,6 +56,11 @@ pub(super) fn is_ascii_gap(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r' | b'-' | b'\'')
 }
 
+/// Whether this character is part of a word.
+pub fn is_word_letter(letter: char) -> bool {
+    matches!(classify(letter), Class::Letter | Class::Han(_))
+}
+
 /// Whether this is a unified Chinese character.
 pub fn is_han(letter: char) -> bool {
     matches!(letter, '\u{4E00}'..='\u{9FFF}' | '\u{3400}'..='\u{4DBF}' | '〇'

@@ -15,7 +15,7 @@ mod tokenizer;
 mod word;
 
 pub use cache::WordCache;
-pub use fold::{is_han, without_accents};
+pub use fold::{is_han, is_word_letter, without_accents};
 pub use guess::{Hint, LanguageGuess};
 pub use language::Language;
 pub use passage::{MAX_PASSAGE_WORDS, Passage};

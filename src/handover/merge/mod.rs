@@ -174,7 +174,15 @@ fn take_settings(
     let Some(theirs) = Settings::load(from)? else {
         return Ok(true);
     };
-    let (ours, their_topic) = (Settings::load(&into)?, topic_stamp(from, &theirs)?);
+    let (mut ours, their_topic) = (Settings::load(&into)?, topic_stamp(from, &theirs)?);
+    if let Some(ours) = &mut ours {
+        for (name, table) in &theirs.records {
+            ours.records
+                .entry(name.clone())
+                .or_insert_with(|| table.clone());
+        }
+        ours.save(&into)?;
+    }
     if let Some(ours) = &ours {
         let our_topic = topic_stamp(&into, ours)?;
         if our_topic != their_topic && !history.follows(id, our_topic) {

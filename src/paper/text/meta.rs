@@ -8,6 +8,7 @@ use crate::paper::{Paper, Reference, addresses, references};
 pub struct Declared(Vec<(String, String)>);
 
 impl Declared {
+    /// The elements in a page's markup.
     pub fn of(html: &str) -> Self {
         let elements = pattern!(r#"(?i)<meta\s(?:[^>"']|"[^"]*"|'[^']*')*>"#).find_iter(html);
         let pairs = elements.filter_map(|element| {
@@ -16,27 +17,39 @@ impl Declared {
                     pattern!(r#"([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))"#)
                         .captures_iter(element.as_str());
                 let found = attributes.find(|found| found[1].eq_ignore_ascii_case(wanted))?;
-                Some(tidy(&htmlize::unescape_attribute(
+                Some(htmlize::unescape_attribute(
                     found.iter().skip(2).flatten().next()?.as_str(),
-                )))
+                ))
             };
-            let name = attribute("name")
-                .or_else(|| attribute("property"))?
-                .to_ascii_lowercase();
-            let name = name
-                .trim_start_matches("bepress_")
-                .replace("dcterms", "dc")
-                .replace(':', ".");
             Some((
-                name,
-                attribute("content").filter(|content| !content.is_empty())?,
+                attribute("name").or_else(|| attribute("property"))?,
+                attribute("content")?,
             ))
         });
-        Self(pairs.collect())
+        Self::new(pairs)
+    }
+
+    /// From each element's name and content. `DC:Title` and `dcterms.title` become `dc.title`.
+    pub fn new(pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
+        let plain = |name: &str| {
+            let name = name.trim().to_ascii_lowercase();
+            name.trim_start_matches("bepress_")
+                .replace("dcterms", "dc")
+                .replace(':', ".")
+        };
+        let pairs = pairs
+            .into_iter()
+            .map(|(name, content)| (plain(name.as_ref()), tidy(content.as_ref())));
+        Self(pairs.filter(|(_, content)| !content.is_empty()).collect())
+    }
+
+    /// The name of each element.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
     }
 
     /// The contents under the first of these names that the page uses.
-    fn all(&self, names: &[&str]) -> Vec<&str> {
+    pub fn all(&self, names: &[&str]) -> Vec<&str> {
         let under = |wanted: &&str| -> Vec<&str> {
             self.0
                 .iter()

@@ -10,6 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 use url::Url;
 
 pub use html::read_html;
+pub use meta::Declared;
 pub use plain::read_plain;
 
 use super::PaperError;

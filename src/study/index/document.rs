@@ -51,6 +51,15 @@ pub struct Document {
 }
 
 impl Document {
+    /// Its title, or else its address.
+    pub fn name(&self) -> &str {
+        if self.title.is_empty() {
+            &self.url
+        } else {
+            &self.title
+        }
+    }
+
     /// Whether the user has marked it irrelevant or blocked its host.
     pub fn is_withheld(&self) -> bool {
         self.is_blocked || self.mark == Some(false)

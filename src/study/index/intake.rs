@@ -35,8 +35,8 @@ pub fn run(index: &Index, progress: &mut Progress) -> Result<()> {
         text: MainText::new(),
     };
     // A page whose archive is back needs its row again, as do all after a repair.
-    let cursor =
-        cursor(index)?.filter(|_| returned_segments(index).is_ok_and(|all| all.is_empty()));
+    let is_complete = returned_segments(index)?.is_empty();
+    let cursor = cursor(index)?.filter(|_| is_complete);
     let start = cursor.unwrap_or(0);
     let latest = view.as_ref().map(|view| latest_stored(view, start));
     let latest = latest.transpose()?.unwrap_or_default();
@@ -89,10 +89,8 @@ fn fingerprint(index: &Index, offset: u64) -> Result<i64> {
 /// The segments that were away when their pages were taken in, and are here now.
 fn returned_segments(index: &Index) -> Result<Vec<Segment>> {
     let sql = "SELECT DISTINCT segment_number, segment_tag FROM documents WHERE is_freed";
-    let mut statement = index.connection.prepare(sql)?;
     let mut returned = Vec::new();
-    for pair in statement.query_map([], |row| row.try_into())? {
-        let (number, tag) = pair?;
+    for (number, tag) in index.pairs(sql, [])? {
         let segment = Segment { number, tag };
         returned.extend(index.folder.read(&segment.path())?.map(|_| segment));
     }
@@ -112,16 +110,12 @@ fn latest_stored(view: &View, offset: u64) -> Result<HashMap<i64, Position>> {
 
 /// Keeps the texts that a rewritten catalog still names: their archives may be gone by now.
 fn forget_all_but(index: &Index, kept: &HashMap<i64, Position>) -> Result<()> {
-    let connection = &index.connection;
-    let mut statement = connection.prepare("SELECT key FROM documents")?;
-    let keys = statement.query_map([], |row| row.get(0))?;
-    for key in keys.collect::<rusqlite::Result<Vec<i64>>>()? {
+    for key in index.column::<i64>("SELECT key FROM documents", [])? {
         if !kept.contains_key(&key) {
-            connection.execute("DELETE FROM documents WHERE key = ?", [key])?;
+            index.execute("DELETE FROM documents WHERE key = ?", [key])?;
         }
     }
-    connection.execute("DELETE FROM redirects", [])?;
-    Ok(())
+    index.execute("DELETE FROM redirects", [])
 }
 
 struct Intake<'a> {
@@ -131,29 +125,28 @@ struct Intake<'a> {
 }
 
 impl Intake<'_> {
-    fn execute(&self, sql: &str, values: impl rusqlite::Params) -> Result<()> {
-        self.index.connection.prepare_cached(sql)?.execute(values)?;
-        Ok(())
-    }
-
     fn take(&mut self, row: &Row) -> Result<()> {
         let key = key_of(&row.url);
         match &row.outcome {
             Outcome::Redirect(target) => {
                 let sql = "INSERT OR REPLACE INTO redirects VALUES (?, ?)";
-                self.execute(sql, [key, key_of(target)])?;
+                self.index.execute(sql, [key, key_of(target)])?;
             }
-            _ => self.execute("DELETE FROM redirects WHERE key = ?", [key])?,
+            _ => self
+                .index
+                .execute("DELETE FROM redirects WHERE key = ?", [key])?,
         }
         let Some((page, copy)) = row.page().and_then(|page| Some((page, page.copy?))) else {
-            return self.execute("DELETE FROM documents WHERE key = ?", [key]);
+            return self
+                .index
+                .execute("DELETE FROM documents WHERE key = ?", [key]);
         };
         let id = match self.unchanged(key, page, copy)? {
             Some(id) => id,
             None => self.read(row, page, copy)?,
         };
         let original = page.duplicate_of.as_ref().map(|(url, _)| url.as_str());
-        self.execute(
+        self.index.execute(
             "UPDATE documents SET title = ?, language = ?, media_type = ?, score = ?, relevant = ?,
                 fetched = ?, words = ?, concepts = ?, duplicate_of = ?, original_key = ?,
                 segment_number = ?, segment_tag = ?, offset = ? WHERE id = ?",
@@ -201,8 +194,9 @@ impl Intake<'_> {
             Stored::Nothing => (String::new(), self.is_freed(copy)?),
         };
         let key = key_of(&row.url);
-        self.execute("DELETE FROM documents WHERE key = ?", [key])?;
-        self.execute(
+        self.index
+            .execute("DELETE FROM documents WHERE key = ?", [key])?;
+        self.index.execute(
             "INSERT INTO documents (key, is_freed, digest, description, host, url)
                 VALUES (?, ?, ?, ?, ?, ?)",
             (
@@ -216,7 +210,7 @@ impl Intake<'_> {
         )?;
         let id = self.index.connection.last_insert_rowid();
         let (headings, deflated) = self.text.take()?;
-        self.execute(
+        self.index.execute(
             "INSERT INTO texts VALUES (?, ?, ?)",
             (id, headings, deflated),
         )?;

@@ -16,11 +16,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, OptionalExtension, ToSql, Transaction, TransactionBehavior};
+use rusqlite::{Connection, Params, ToSql, Transaction, TransactionBehavior};
 
 pub use database::INDEX;
 pub use document::{Document, DocumentId};
 pub use layer::Layer;
+pub(super) use main_text::MainText;
 
 use crate::progress::Progress;
 use crate::storage::{Disk, Folder};
@@ -85,6 +86,30 @@ impl Index {
         Ok(Transaction::new_unchecked(&self.connection, behavior)?)
     }
 
+    /// Runs a statement that gives no rows.
+    pub fn execute(&self, sql: &str, values: impl Params) -> Result<()> {
+        self.connection.prepare_cached(sql)?.execute(values)?;
+        Ok(())
+    }
+
+    /// The first value of each row that a statement gives.
+    pub fn column<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let rows = statement.query_map(values, |row| row.get(0))?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// The first two values of each row that a statement gives.
+    pub fn pairs<A: FromSql, B: FromSql>(
+        &self,
+        sql: &str,
+        values: impl Params,
+    ) -> Result<Vec<(A, B)>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let rows = statement.query_map(values, |row| row.try_into())?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
+    }
+
     /// The right to catch up, which spares a second process doing the same work.
     fn lock(&self, progress: &mut Progress) -> Result<Option<File>> {
         let lock = |home| database::lock(home, progress);
@@ -92,17 +117,14 @@ impl Index {
     }
 
     fn recall<T: FromSql + Default>(&self, name: &str) -> Result<T> {
-        let sql = "SELECT value FROM cursors WHERE name = ?";
-        let mut statement = self.connection.prepare_cached(sql)?;
-        let value = statement.query_row([name], |row| row.get(0)).optional()?;
-        Ok(value.unwrap_or_default())
+        let mut values = self.column("SELECT value FROM cursors WHERE name = ?", [name])?;
+        Ok(values.pop().unwrap_or_default())
     }
 
     fn remember(&self, name: &str, value: impl ToSql) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO cursors VALUES (?, ?)";
-        self.connection
-            .prepare_cached(sql)?
-            .execute((name, value))?;
-        Ok(())
+        self.execute(
+            "INSERT OR REPLACE INTO cursors VALUES (?, ?)",
+            (name, value),
+        )
     }
 }

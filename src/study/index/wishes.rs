@@ -45,11 +45,7 @@ pub fn apply(index: &Index) -> Result<()> {
             .execute((mark, index.follow(key_of(url))?))?;
     }
     let scope = Scope::new(&index.folder, &Settings::default(), &steering)?;
-    let hosts = |sql| -> Result<Vec<String>> {
-        let mut statement = batch.prepare(sql)?;
-        let hosts = statement.query_map([], |row| row.get(0))?;
-        Ok(hosts.collect::<rusqlite::Result<_>>()?)
-    };
+    let hosts = |sql| index.column::<String>(sql, []);
     let was_blocked = hosts("SELECT DISTINCT host FROM documents WHERE is_blocked")?;
     let mut concerned = hosts("SELECT DISTINCT host FROM documents")?;
     concerned.retain(|host| scope.excludes_host(host));
