@@ -76,6 +76,15 @@ impl VisitMut for ShortFloats {
     }
 }
 
+/// A table's text leaves out the tables within it.
+fn is_same(one: &Item, other: &Item) -> bool {
+    let Some((one, other)) = one.as_table_like().zip(other.as_table_like()) else {
+        return one.to_string() == other.to_string();
+    };
+    let is_kept = |(key, item)| other.get(key).is_some_and(|theirs| is_same(item, theirs));
+    one.len() == other.len() && one.iter().all(is_kept)
+}
+
 /// Makes in `file` the changes that lead from `old` to `new`.
 fn change(file: &mut dyn TableLike, old: &dyn TableLike, new: &dyn TableLike) {
     for (key, _) in old.iter().filter(|(key, _)| !new.contains_key(key)) {
@@ -83,7 +92,7 @@ fn change(file: &mut dyn TableLike, old: &dyn TableLike, new: &dyn TableLike) {
     }
     for (key, item) in new.iter() {
         let before = old.get(key);
-        if before.is_some_and(|before| before.to_string() == item.to_string()) {
+        if before.is_some_and(|before| is_same(before, item)) {
             continue;
         }
         let tables = before

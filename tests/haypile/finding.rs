@@ -79,7 +79,7 @@ fn library() -> (User, Server) {
             page(
                 "de",
                 "Vögel",
-                "Der Corner war kalt, und die Vögel sind mit den Zugvögeln nicht da.",
+                "Der Corner war kalt, und die Zugvögel sind nicht da.",
             ),
         ),
         (
@@ -245,7 +245,7 @@ fn the_directory_counts_each_page_once_and_follows_the_ontology() {
             .starts_with("bird > seabird > tern\n")
     );
 
-    user.write("topic.txt", "food\n  corn | maize\n  eel\n");
+    user.write("topic.txt", "@language en\nfood\n  corn | maize\n  eel\n");
     user.crawl(&["--ontology", "topic.txt", "--max-pages", "0"]);
     assert_eq!(listed(&["--depth", "2"]), "food 2, corn 1, eel 1");
     assert_eq!(found(&user, "maize"), "corn");

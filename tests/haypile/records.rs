@@ -192,9 +192,10 @@ fn exports_are_read_by_spreadsheets_and_reference_managers() {
         "TY  - JOUR\r\nTI  - Iron & Gall Ink\r\nAU  - Ruiz, Ana\r\nAU  - Chen, Bo\r\nPY  - 2021\r\n"
     ));
     user.write("export.bib", export("bibtex"));
+    let entries = &user.rows(&["paper", "export.bib"])[0]["references"];
     assert_has(
-        &user.rows(&["paper", "export.bib"])[0],
-        json!({"title": "Iron & Gall Ink", "authors": ["Ana Ruiz", "Bo Chen"]}),
+        &entries[0],
+        json!({"text": "Ana Ruiz, Bo Chen. Iron & Gall Ink", "doi": "10.5555/ink"}),
     );
 }
 

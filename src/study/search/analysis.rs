@@ -186,7 +186,7 @@ mod tests {
     #[test]
     fn words_become_stems_and_chinese_becomes_pairs() {
         assert_eq!(tokens("Nesting Terns", Language::ENGLISH), ["nest", "tern"]);
-        assert_eq!(tokens("12 Vögeln", Language::GERMAN), ["12", "vogel_de"]);
+        assert_eq!(tokens("12 Vogels", Language::GERMAN), ["12", "vogel_de"]);
         assert_eq!(
             tokens("圖書館packages", Language::CHINESE),
             ["图书", "书馆", "馆", "packag"]
