@@ -1,5 +1,6 @@
 //! The spellings of options that users expect and `argh` does not read.
 
+use encoding_rs::Encoding;
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
@@ -35,6 +36,12 @@ pub fn choice<T: DeserializeOwned>(word: &str) -> Result<T, String> {
     let word = word.to_lowercase();
     let name: StrDeserializer<'_, serde::de::value::Error> = word.as_str().into_deserializer();
     T::deserialize(name).map_err(|error| error.to_string().replace("variant", "choice"))
+}
+
+/// Reads the name of a text encoding.
+pub fn encoding(name: &str) -> Result<&'static Encoding, String> {
+    Encoding::for_label_no_replacement(name.as_bytes())
+        .ok_or_else(|| "it is no encoding that browsers know".to_owned())
 }
 
 #[cfg(test)]

@@ -143,8 +143,7 @@ pub fn run(words: &[impl AsRef<str>]) -> ExitCode {
         Err(early) => return usage_error(early.output.trim_end()),
     };
     done.unwrap_or_else(|error| {
-        let is_closed_pipe = |cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe;
-        if error.downcast_ref().is_some_and(is_closed_pipe) {
+        if output::is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }
         let message = format!("{error:#}");

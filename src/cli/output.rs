@@ -35,6 +35,12 @@ pub fn log(line: &str) {
     io::stderr().write_all(format!("{line}\n").as_bytes()).ok();
 }
 
+/// Whether the error is only that the reader of our output has had enough.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let cause = error.downcast_ref::<io::Error>();
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
 /// Text from the web, without the characters that would command a terminal or reorder its line.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |letter: char| {

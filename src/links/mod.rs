@@ -1,11 +1,13 @@
 //! Keeps links alive: detects changes, describes and announces them, follows others', and repairs files.
 
+pub mod diff;
 mod event;
 mod event_log;
 pub mod live;
 pub mod matching;
 pub mod oai;
 pub mod publish;
+pub mod repair;
 pub mod sparql;
 pub mod triples;
 pub mod vocabulary;

@@ -20,6 +20,7 @@ mod sink;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use encoding::meta_encoding;
 pub use facts::Facts;
 pub use reader::{Kind, PageReader};
 pub use refresh::{REDIRECT_DELAY_LIMIT_SECONDS, parse_refresh};

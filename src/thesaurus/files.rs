@@ -1,8 +1,8 @@
 //! Tells the forms of an ontology apart, and moves them from and to files.
 
 use std::fs::File;
-use std::io::{Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::{BufWriter, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -90,7 +90,8 @@ pub fn read_in(path: &Path, encoding: &'static Encoding) -> Result<Ontology> {
     Ok(ontology)
 }
 
-fn read_whole(source: impl Read) -> Result<Vec<u8>> {
+/// All that `source` holds, unless that is more than a file of the user's may.
+pub(crate) fn read_whole(source: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source
         .take(MAX_FILE_BYTES as u64 + 1)
@@ -185,18 +186,35 @@ pub fn write(ontology: &Ontology, path: &Path, form: Option<Form>) -> Result<()>
 
 /// Puts the bytes in a file in one step.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with(path, |file| Ok(file.write_all(bytes)?))
+}
+
+/// Puts what `write` writes in a file, in one durable step. An earlier file's permissions stay.
+pub fn replace_with(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let fill = |file: &File| -> Result<()> {
+        let mut buffered = BufWriter::new(file);
+        write(&mut buffered)?;
+        Ok(buffered.flush()?)
+    };
     if path.exists() && !path.is_file() {
-        return Ok(std::fs::write(path, bytes)?);
+        return fill(&File::create(path)?);
     }
     let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let permissions = path
-        .metadata()
-        .map_or(PermissionsExt::from_mode(0o666), |old| old.permissions());
-    let mut draft = tempfile::Builder::new()
-        .permissions(permissions)
-        .tempfile_in(path.parent().unwrap_or(&path))?;
-    draft.write_all(bytes)?;
+    let (folder, old) = (path.parent().unwrap_or(&path), path.metadata().ok());
+    let draft = tempfile::Builder::new()
+        .permissions(PermissionsExt::from_mode(
+            old.as_ref().map_or(0o666, MetadataExt::mode),
+        ))
+        .tempfile_in(folder)?;
+    if let Some(old) = old {
+        // Only root may give a file away, and FAT has neither owners nor modes.
+        std::os::unix::fs::fchown(&draft, Some(old.uid()), Some(old.gid())).ok();
+        draft.as_file().set_permissions(old.permissions()).ok();
+    }
+    fill(draft.as_file())?;
     draft.as_file().sync_data()?;
     draft.persist(&path)?;
+    // Some file systems cannot sync a folder.
+    File::open(folder).and_then(|folder| folder.sync_all()).ok();
     Ok(())
 }

@@ -25,6 +25,7 @@ mod politeness;
 mod publishing;
 mod records;
 mod relevance;
+mod repairing;
 mod revisits;
 mod searching;
 mod seeds;

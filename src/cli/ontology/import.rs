@@ -26,15 +26,10 @@ pub struct Import {
     #[argh(
         option,
         arg_name = "NAME",
-        from_str_fn(encoding),
+        from_str_fn(crate::cli::arguments::encoding),
         default = "encoding_rs::UTF_8"
     )]
     encoding: &'static Encoding,
-}
-
-fn encoding(name: &str) -> Result<&'static Encoding, String> {
-    Encoding::for_label_no_replacement(name.as_bytes())
-        .ok_or_else(|| "it is no encoding that browsers know".to_owned())
 }
 
 impl Import {

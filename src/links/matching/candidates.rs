@@ -1,5 +1,7 @@
 //! Finds the few new items that are like a missing one, without comparing every pair.
 
+use std::borrow::Borrow;
+
 use super::{Candidate, Features};
 use crate::text::mix;
 
@@ -7,35 +9,67 @@ use crate::text::mix;
 const MAX_COMPARED: usize = 8;
 /// The search for one item reads no more entries of the index, starting with its rarest features.
 const MAX_ENTRIES_READ: usize = 512;
+/// A feature with more holders is discounted no further.
+const MAX_HOLDERS: u16 = 4096;
 const MAX_COUNTERS: usize = 1 << 22;
 
 /// How many items have each feature. Features that share a counter seem a little commoner.
-pub(super) struct Rarity(Vec<u16>);
+pub(super) struct Rarity {
+    counts: Vec<u16>,
+    /// By the number of holders.
+    discounts: Vec<f32>,
+    containment: f32,
+}
+
+/// The two powers in the measure of similarity.
+#[derive(Clone, Copy)]
+pub(super) struct Measure {
+    /// A feature's weight falls with this power of the number of its holders.
+    pub commonness: f32,
+    /// From 0 for the cosine to 1 for how much of the smaller item is in the larger.
+    pub containment: f32,
+}
 
 impl Rarity {
-    pub fn of(missing: &[Features], new: &[Features]) -> Self {
+    pub fn of(
+        missing: &[Features],
+        new: &[Features],
+        unmoved: impl IntoIterator<Item = impl Borrow<Features>>,
+        measure: Measure,
+    ) -> Self {
         let items = || missing.iter().chain(new);
         let total: usize = items().map(|item| item.iter().len()).sum();
         let counters = (8 * total).next_power_of_two().clamp(1 << 18, MAX_COUNTERS);
-        let mut rarity = Self(vec![0; counters]);
+        let discount = |holders: u16| (2.0 / f32::from(holders.max(2))).powf(measure.commonness);
+        let mut rarity = Self {
+            counts: vec![0; counters],
+            discounts: (0..MAX_HOLDERS).map(discount).collect(),
+            containment: measure.containment,
+        };
         items().for_each(|item| rarity.count(item, 1));
+        // An unmoved item is there both before and after.
+        unmoved
+            .into_iter()
+            .for_each(|item| rarity.count(item.borrow(), 2));
         rarity
     }
 
-    pub fn count(&mut self, item: &Features, times: u16) {
+    fn count(&mut self, item: &Features, times: u16) {
         for (key, _) in item.iter() {
-            let at = key as usize & (self.0.len() - 1);
-            self.0[at] = self.0[at].saturating_add(times);
+            let at = key as usize & (self.counts.len() - 1);
+            self.counts[at] = self.counts[at].saturating_add(times);
         }
     }
 
-    /// The item as a vector of length one. A feature of two items may be one thing before and after
+    /// Makes the item a vector of length one, and gives the length it had.
+    ///
+    /// A feature of two items may be one thing before and after
     /// its move, and counts in full; each further holder makes it say less.
-    fn weigh(&self, item: &Features, vector: &mut Vec<(u32, f32)>) {
+    fn weigh(&self, item: &Features, vector: &mut Vec<(u32, f32)>) -> f32 {
         vector.clear();
         vector.extend(item.iter().map(|(key, weight)| {
-            let holders = f32::from(self.0[key as usize & (self.0.len() - 1)].max(2));
-            (key, weight * (2.0 / holders).sqrt())
+            let holders = self.counts[key as usize & (self.counts.len() - 1)].min(MAX_HOLDERS - 1);
+            (key, weight * self.discounts[usize::from(holders)])
         }));
         let length = vector
             .iter()
@@ -43,6 +77,7 @@ impl Rarity {
             .sum::<f32>()
             .sqrt();
         vector.iter_mut().for_each(|(_, weight)| *weight /= length);
+        length
     }
 }
 
@@ -87,10 +122,10 @@ impl<'a> Index<'a> {
         &rest[..rest.partition_point(|entry| entry.0 == key)]
     }
 
-    /// The likeliest new items, each with its cosine.
+    /// The likeliest new items, each with its similarity.
     pub fn candidates(&self, item: &Features) -> Vec<Candidate> {
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-        self.rarity.weigh(item, &mut ours);
+        let our_length = self.rarity.weigh(item, &mut ours);
         let weights = ours.iter().map(|(_, weight)| weight * weight).chain([1.0]);
         let lists = keys(item).map(|key| self.holders(key)).zip(weights);
         let mut lists: Vec<_> = lists.filter(|(list, _)| !list.is_empty()).collect();
@@ -115,10 +150,11 @@ impl<'a> Index<'a> {
             votes.select_nth_unstable_by(MAX_COMPARED, |one, other| other.1.total_cmp(&one.1));
         }
         let compare = |&(at, _): &(u32, f32)| {
-            self.rarity.weigh(&self.new[at as usize], &mut theirs);
+            let ratio = self.rarity.weigh(&self.new[at as usize], &mut theirs) / our_length;
+            let allowance = ratio.max(ratio.recip()).powf(self.rarity.containment);
             Candidate {
                 index: at as usize,
-                similarity: dot(&ours, &theirs).min(1.0),
+                similarity: (dot(&ours, &theirs) * allowance).min(1.0),
             }
         };
         votes.iter().take(MAX_COMPARED).map(compare).collect()

@@ -14,9 +14,13 @@ const WEIGHT_MASK: u32 = (1 << WEIGHT_BITS) - 1;
 const LEVEL_OF_ONE: f32 = 10.0;
 /// A builder that holds so many features drops those that could not be kept anyway.
 const MAX_PENDING_FEATURES: usize = 16 * MAX_FEATURES;
+/// A value up to this length is taken for a name.
+const MAX_SPELT_BYTES: usize = 40;
 const TITLE_WEIGHT: f32 = 4.0;
 const NAME_WEIGHT: f32 = 2.0;
-/// The words of a value count as much as the whole of it, and up to this many times more if it is long.
+/// A value as a whole, and its spelling, each count this much beside its words.
+const ASPECT_WEIGHT: f32 = 0.7;
+/// The words of a long value count up to this many times as much as those of a short one.
 const MAX_TEXT_WEIGHT: f32 = 2.0;
 
 /// A weighted sample of hashed features. Two samples keep the same features where they can, so
@@ -123,13 +127,29 @@ impl Builder {
             .iter()
             .fold(0, |sum: u64, &word| sum.wrapping_add(word));
         if !words.is_empty() {
-            self.add(mix(whole, 2), weight);
+            self.add(mix(whole, 2), weight * ASPECT_WEIGHT);
         }
         let share = count.powf(0.2).min(MAX_TEXT_WEIGHT) / count.sqrt();
         for word in words.drain(..) {
             self.add(word, weight * share);
         }
         self.words = words;
+        if text.len() <= MAX_SPELT_BYTES && text.contains(char::is_alphabetic) {
+            self.add_spelling(text, weight * ASPECT_WEIGHT);
+        }
+    }
+
+    /// Runs of three letters, which outlast a typing error or another way of dividing words.
+    fn add_spelling(&mut self, text: &str, weight: f32) {
+        let letters = || text.chars().filter(|letter| letter.is_alphanumeric());
+        let share = (letters().count() as f32 - 2.0).sqrt().recip();
+        let mut run = 0_u64;
+        for (letter, at) in letters().zip(0..) {
+            run = run << 21 | u64::from(letter.to_ascii_lowercase());
+            if at >= 2 {
+                self.add(mix(run << 1, 4), weight * share);
+            }
+        }
     }
 
     /// Adds the end of an IRI, which often survives a move.

@@ -4,14 +4,16 @@
 //! clear if it is alike enough and neither end has a close rival. The work for each missing item is
 //! bounded, however many new ones there are.
 
+mod calibration;
 mod candidates;
 mod features;
 #[cfg(test)]
 mod tests;
 
 use std::borrow::Borrow;
+use std::cmp::Reverse;
 
-use candidates::{Index, Rarity};
+use candidates::{Index, Measure, Rarity};
 pub use features::{Builder, Features, MAX_FEATURES};
 
 /// The similarity from which a pair without a rival is a move.
@@ -20,6 +22,15 @@ pub const CLEAR_SIMILARITY: f32 = 0.5;
 const UNCLEAR_SHARE: f32 = 0.5;
 /// A rival with this share of a pair's similarity puts it in doubt.
 const RIVAL_SHARE: f32 = 0.85;
+const COSINE: Measure = Measure {
+    commonness: 0.5,
+    containment: 0.0,
+};
+/// Forgives added and garbled values, which is safe only under a bar that is learned.
+const LENIENT: Measure = Measure {
+    commonness: 0.3,
+    containment: 0.4,
+};
 const MAX_CANDIDATES: usize = 3;
 /// Each clear pair takes rivals away from others, which are then looked at again.
 const MAX_PASSES: usize = 4;
@@ -51,46 +62,74 @@ pub fn match_up(
     new: &[Features],
     unmoved: impl IntoIterator<Item = impl Borrow<Features>>,
 ) -> Vec<Verdict> {
-    match_from(CLEAR_SIMILARITY, missing, new, unmoved)
-}
-
-/// The same, with another least similarity for a clear pair.
-pub fn match_from(
-    least: f32,
-    missing: &[Features],
-    new: &[Features],
-    unmoved: impl IntoIterator<Item = impl Borrow<Features>>,
-) -> Vec<Verdict> {
     if missing.is_empty() || new.is_empty() {
         return vec![Verdict::None; missing.len()];
     }
-    let mut rarity = Rarity::of(missing, new);
-    // An unmoved item is there both before and after.
-    unmoved
-        .into_iter()
-        .for_each(|item| rarity.count(item.borrow(), 2));
-    let index = Index::of(new, &rarity);
+    let rarity = Rarity::of(missing, new, unmoved, COSINE);
+    let pairs = close_pairs(missing, Index::of(new, &rarity), CLEAR_SIMILARITY);
+    judge(
+        pairs,
+        CLEAR_SIMILARITY,
+        [missing.len(), new.len()],
+        MAX_PASSES,
+    )
+}
+
+/// The same for one round among the resources of a data set, which may all have been altered as
+/// they moved. The least similarity for a clear pair is learned from the items, and an unmoved
+/// item can be a rival too. `usual`: the similarity of the moves found so far, or 1.
+pub fn match_calibrated(
+    missing: &[Features],
+    new: &[Features],
+    unmoved: &[Features],
+    usual: f32,
+) -> Vec<Verdict> {
+    let rarity = Rarity::of(missing, new, unmoved, LENIENT);
+    let (index, least) = calibration::calibrate(missing, new, &rarity);
+    let mut verdicts = judge(
+        close_pairs(missing, index, least),
+        least,
+        [missing.len(), new.len()],
+        1,
+    );
+    let siblings = Index::of(unmoved, &rarity);
+    for (verdict, item) in verdicts.iter_mut().zip(missing) {
+        if let Verdict::Clear(found) = *verdict {
+            let rival = siblings
+                .candidates(item)
+                .iter()
+                .map(|it| it.similarity)
+                .fold(0.0, f32::max);
+            if !stands_out(found.similarity, rival * usual) {
+                *verdict = Verdict::Unclear(vec![found]);
+            }
+        }
+    }
+    verdicts
+}
+
+/// Similarity, missing item and new item, the most similar first.
+type Pairs = Vec<(f32, u32, u32)>;
+
+fn close_pairs(missing: &[Features], index: Index<'_>, least: f32) -> Pairs {
     let mut pairs = Vec::new();
     for (item, from) in missing.iter().zip(0..) {
         let found = index.candidates(item).into_iter();
         let close = found.filter(|found| found.similarity >= least * UNCLEAR_SHARE);
         pairs.extend(close.map(|found| (found.similarity, from, found.index as u32)));
     }
-    drop(index);
+    pairs.sort_unstable_by_key(|&(similarity, from, to)| (Reverse(similarity.to_bits()), from, to));
     pairs
-        .sort_unstable_by(|one, other| other.partial_cmp(one).unwrap_or(std::cmp::Ordering::Equal));
-    judge(pairs, least, missing.len(), new.len())
 }
 
-/// `pairs`: similarity, missing item and new item, the most similar first.
-fn judge(mut pairs: Vec<(f32, u32, u32)>, least: f32, missing: usize, new: usize) -> Vec<Verdict> {
+fn judge(mut pairs: Pairs, least: f32, [missing, new]: [usize; 2], passes: usize) -> Vec<Verdict> {
     let mut verdicts = vec![Verdict::None; missing];
     let mut is_taken = vec![false; new];
     let candidate = |similarity, to: u32| Candidate {
         index: to as usize,
         similarity,
     };
-    for _ in 0..MAX_PASSES {
+    for _ in 0..passes {
         // The two best similarities of each item.
         let (mut of_missing, mut of_new) = (vec![[0.0; 2]; missing], vec![[0.0; 2]; new]);
         for &(similarity, from, to) in pairs.iter().rev() {

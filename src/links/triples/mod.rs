@@ -23,6 +23,8 @@ use crate::thesaurus::declared_encoding;
 /// The `Accept` header that asks for what [`read`] reads.
 pub const ACCEPT: &str = "text/turtle, application/n-triples, application/rdf+xml;q=0.9, \
     application/n-quads;q=0.8, application/trig;q=0.8, application/ld+json;q=0.5";
+/// The namespace of RDF's own terms.
+pub const RDF_NAMESPACE: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 /// The base of a file that states none, so that its relative IRIs stay the same wherever it lies.
 pub const FILE_BASE: &str = "file:///";
 /// No line of N-Triples, no term and no piece of XML may be longer.

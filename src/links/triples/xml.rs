@@ -6,10 +6,9 @@ use anyhow::{Result, bail, ensure};
 use oxrdfxml::{RdfXmlParseError, RdfXmlParser};
 use quick_xml::events::Event;
 
-use super::{Each, MAX_TOKEN_BYTES};
+use super::{Each, MAX_TOKEN_BYTES, RDF_NAMESPACE};
 use crate::thesaurus::EntityBudget;
 
-const RDF_NAMESPACE: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 const MAX_DEPTH_ELEMENTS: usize = 10_000;
 
 pub(super) fn read(text: &mut dyn BufRead, base: &str, each: Each<'_>) -> Result<()> {

@@ -16,7 +16,7 @@ use url::Url;
 
 use super::Kind;
 pub(super) use block::Block;
-pub(super) use declaration::meta_encoding;
+pub(crate) use declaration::meta_encoding;
 use guess::Guess;
 
 /// Begins the shifts of ISO-2022-JP, which otherwise looks like ASCII.
