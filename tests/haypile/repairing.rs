@@ -117,7 +117,11 @@ fn a_repair_shows_a_diff_and_applies_it_with_a_backup() {
         "moves.csv",
         user.run(&["links", "diff", "old.ttl", "new.ttl", "--format", "csv"]),
     );
-    for moves in ["moves.jsonl", "moves.csv"] {
+    user.write(
+        "typed.csv",
+        "Event;From;To;Confidence\r\n;;;\r\nmove;http://a.test/austen;http://b.test/p1;\r\n",
+    );
+    for moves in ["moves.jsonl", "moves.csv", "typed.csv"] {
         let diff = user.run(&["links", "repair", moves, "notes.md"]);
         assert_eq!(
             diff,
@@ -178,6 +182,8 @@ fn a_broken_file_stays_as_it_is_and_holds_up_no_other() {
         [broken, MENDED_LINK]
     );
     assert!(user.path("alias.md").is_symlink());
+    let swapped = user.fail(&["links", "repair", "broken.ttl", "moves.jsonl"]);
+    assert!(swapped.contains("not a list of events"), "{swapped}");
 }
 
 #[test]

@@ -93,7 +93,9 @@ impl Repair {
                 }
             }
         }
-        self.sum_up(changes, moves.take_removed());
+        if failures < self.files.len() as u64 {
+            self.sum_up(changes, moves.take_removed());
+        }
         ensure!(
             failures == 0,
             "{} could not be repaired",

@@ -7,6 +7,7 @@
 mod blanks;
 mod events;
 mod graph;
+mod labels;
 mod moves;
 mod neighbourhood;
 mod parts;

@@ -9,6 +9,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::graph::Graph;
+use super::labels::Labels;
 use super::neighbourhood::Neighbourhood;
 use super::parts;
 use super::terms::{Id, Kind, Terms};
@@ -21,6 +22,8 @@ const FEATURE_BUDGET: usize = 2_500_000;
 const MIN_FEATURES: usize = 8;
 /// So many settled resources show which words are common.
 const MAX_SAMPLED_RESOURCES: usize = 4000;
+/// A pair that is less alike must not have contradicting names, unless most moves are less alike too.
+const INTACT_SIMILARITY: f32 = 0.8;
 const MIN_MOVES_TO_LEARN_FROM: usize = 10;
 
 /// What is known of a term as a subject.
@@ -175,28 +178,32 @@ impl Search<'_> {
 
     fn round(&mut self) -> Result<()> {
         let [missing, new, settled] = self.features()?;
-        let verdicts =
-            matching::match_calibrated(&missing, &new, &settled, self.usual_similarity());
-        for (&from, verdict) in self.sides[0].open.iter().zip(verdicts) {
-            match verdict {
-                Verdict::Clear(found) => {
-                    let to = self.sides[1].open[found.index];
-                    self.standings[from as usize] = Standing::MovedAway;
-                    self.standings[to as usize] = Standing::MovedHere;
-                    self.moves.insert(
-                        to,
-                        Move {
-                            from,
-                            to,
-                            similarity: found.similarity,
-                        },
-                    );
-                }
-                Verdict::Unclear(found) => {
-                    self.doubts.insert(from, self.sides[1].open[found[0].index]);
-                }
-                Verdict::None => {}
+        let usual = self.usual_similarity();
+        let verdicts = matching::match_calibrated(&missing, &new, &settled, usual);
+        let [old, new] = &self.sides;
+        for (&from, verdict) in old.open.iter().zip(verdicts) {
+            let (found, is_clear) = match verdict {
+                Verdict::Clear(found) => (found, true),
+                Verdict::Unclear(found) => (found[0], false),
+                Verdict::None => continue,
+            };
+            let (to, similarity) = (new.open[found.index], found.similarity);
+            let labels = |id, side: &Side<'_>| Labels::of(id, side.graph, self.terms);
+            let is_suspect = similarity < INTACT_SIMILARITY && usual >= INTACT_SIMILARITY;
+            if !is_clear || is_suspect && labels(from, old)?.contradict(&labels(to, new)?) {
+                self.doubts.insert(from, to);
+                continue;
             }
+            self.standings[from as usize] = Standing::MovedAway;
+            self.standings[to as usize] = Standing::MovedHere;
+            self.moves.insert(
+                to,
+                Move {
+                    from,
+                    to,
+                    similarity,
+                },
+            );
         }
         for side in &mut self.sides {
             side.open

@@ -174,6 +174,30 @@ fn siblings_that_come_and_go_are_no_moves_even_when_all_else_moves() {
 }
 
 #[test]
+fn another_name_makes_another_resource_and_another_description_does_not() {
+    let pair = |old: &str, new: &str| {
+        let rest = ":at :library; :city 'Vienna'";
+        moves(
+            &format!(":a {old}; {rest} ."),
+            &format!(":b {new}; {rest} ."),
+        )
+        .len()
+    };
+    assert_eq!(pair(":name 'Alice Smith'", ":name 'Bob Smith'"), 0);
+    assert_eq!(
+        pair(":title 'Annual report 2019'", ":title 'Annual report 2024'"),
+        0
+    );
+    assert_eq!(
+        pair(
+            ":name 'Alice Smith'; :job 'clerk'",
+            ":name 'Smith, Alice B.'; :job 'head'"
+        ),
+        1
+    );
+}
+
+#[test]
 fn text_comes_back_whole_from_the_temporary_file() {
     let line = |at: usize| {
         format!(

@@ -35,8 +35,7 @@ type Counts = [f32; BARS.len()];
 fn count(items: &[Features], index: &Index<'_>, is_own: bool) -> Counts {
     let (mut counts, step) = (Counts::default(), items.len() / MAX_SAMPLED_ITEMS + 1);
     for (at, item) in items.iter().enumerate().step_by(step) {
-        let mut found = index.candidates(item);
-        found.retain(|other| !is_own || other.index != at);
+        let mut found = index.candidates(item, is_own.then_some(at));
         found.sort_unstable_by(|one, other| other.similarity.total_cmp(&one.similarity));
         let [best, rival] = [0, 1].map(|rank| found.get(rank).map_or(0.0, |it| it.similarity));
         for (count, bar) in counts.iter_mut().zip(BARS) {

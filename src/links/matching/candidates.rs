@@ -7,6 +7,8 @@ use crate::text::mix;
 
 /// A missing item is compared in full with so many new ones.
 const MAX_COMPARED: usize = 8;
+/// An item that has less of the rare features, beside the one with the most, is not compared.
+const LEAST_VOTE_SHARE: f32 = 0.15;
 /// The search for one item reads no more entries of the index, starting with its rarest features.
 const MAX_ENTRIES_READ: usize = 512;
 /// A feature with more holders is discounted no further.
@@ -123,7 +125,8 @@ impl<'a> Index<'a> {
     }
 
     /// The likeliest new items, each with its similarity.
-    pub fn candidates(&self, item: &Features) -> Vec<Candidate> {
+    /// `own`: the item's own place, if it is one of them.
+    pub fn candidates(&self, item: &Features, own: Option<usize>) -> Vec<Candidate> {
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
         let our_length = self.rarity.weigh(item, &mut ours);
         let weights = ours.iter().map(|(_, weight)| weight * weight).chain([1.0]);
@@ -146,6 +149,9 @@ impl<'a> Index<'a> {
             sum.1 += if vote.0 == sum.0 { vote.1 } else { 0.0 };
             vote.0 == sum.0
         });
+        votes.retain(|vote| Some(vote.0 as usize) != own);
+        let least = votes.iter().map(|vote| vote.1).fold(0.0, f32::max) * LEAST_VOTE_SHARE;
+        votes.retain(|vote| vote.1 >= least);
         if votes.len() > MAX_COMPARED {
             votes.select_nth_unstable_by(MAX_COMPARED, |one, other| other.1.total_cmp(&one.1));
         }

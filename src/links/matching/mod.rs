@@ -96,7 +96,7 @@ pub fn match_calibrated(
     for (verdict, item) in verdicts.iter_mut().zip(missing) {
         if let Verdict::Clear(found) = *verdict {
             let rival = siblings
-                .candidates(item)
+                .candidates(item, None)
                 .iter()
                 .map(|it| it.similarity)
                 .fold(0.0, f32::max);
@@ -114,7 +114,7 @@ type Pairs = Vec<(f32, u32, u32)>;
 fn close_pairs(missing: &[Features], index: Index<'_>, least: f32) -> Pairs {
     let mut pairs = Vec::new();
     for (item, from) in missing.iter().zip(0..) {
-        let found = index.candidates(item).into_iter();
+        let found = index.candidates(item, None).into_iter();
         let close = found.filter(|found| found.similarity >= least * UNCLEAR_SHARE);
         pairs.extend(close.map(|found| (found.similarity, from, found.index as u32)));
     }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::BufReader;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -13,8 +13,11 @@ use percent_encoding::percent_encode_byte;
 use serde::Deserialize;
 use url::Url;
 
+use crate::links::triples::peek;
 use crate::links::{Change, Level, read_events};
 use crate::storage::Folder;
+
+const NOT_EVENTS: &str = "it is not a list of events; write one with `links diff --format jsonl`";
 
 /// A stay of something at an address.
 struct Stay {
@@ -48,6 +51,30 @@ struct Row {
     confidence: Option<f32>,
 }
 
+fn rows(file: File) -> Result<Box<dyn Iterator<Item = Result<Row>>>> {
+    let (opening, text) = peek(Box::new(
+        DecodeReaderBytesBuilder::new().strip_bom(true).build(file),
+    ))?;
+    if matches!(opening.trim_ascii_start(), [] | [b'{', ..]) {
+        let rows = serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter();
+        return Ok(Box::new(rows.map(|row| Ok(row?))));
+    }
+    let header = String::from_utf8_lossy(&opening);
+    let separator = super::table::separator(header.lines().next().unwrap_or_default());
+    let mut table = csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .trim(csv::Trim::All)
+        .from_reader(text);
+    let names: csv::StringRecord = table.headers()?.iter().map(str::to_lowercase).collect();
+    ensure!(names.iter().any(|name| name == "event"), NOT_EVENTS);
+    let filled = table
+        .into_records()
+        .filter(|row| !row.as_ref().is_ok_and(|row| row.as_slice().is_empty()));
+    Ok(Box::new(
+        filled.map(move |row| Ok(row?.deserialize(Some(&names))?)),
+    ))
+}
+
 impl History {
     /// An empty history that will heed only moves with at least this confidence.
     pub fn new(least_confidence: f32) -> Self {
@@ -78,31 +105,9 @@ impl History {
     /// Adds the events that a listing wrote, as JSON Lines or CSV.
     pub fn read_file(&mut self, path: &Path) -> Result<()> {
         let mut read = || -> Result<()> {
-            let mut text = BufReader::new(
-                DecodeReaderBytesBuilder::new()
-                    .strip_bom(true)
-                    .build(File::open(path)?),
-            );
-            let opening = text.fill_buf()?.trim_ascii_start();
-            let rows: Box<dyn Iterator<Item = Result<Row>>> = if opening.starts_with(b"{") {
-                Box::new(
-                    serde_json::Deserializer::from_reader(text)
-                        .into_iter()
-                        .map(|row| Ok(row?)),
-                )
-            } else {
-                let separator = super::table::separator(&String::from_utf8_lossy(opening));
-                let rows = csv::ReaderBuilder::new()
-                    .delimiter(separator)
-                    .trim(csv::Trim::All)
-                    .from_reader(text);
-                Box::new(rows.into_deserialize().map(|row| Ok(row?)))
-            };
-            for (row, number) in rows.zip(1_u64..) {
-                let row = row.context(
-                    "it is not a list of events; write one with `links diff --format jsonl`",
-                )?;
-                self.add(row).with_context(|| format!("event {number}"))?;
+            for (row, number) in rows(File::open(path)?)?.zip(1_u64..) {
+                self.add(row.context(NOT_EVENTS)?)
+                    .with_context(|| format!("event {number}"))?;
             }
             Ok(())
         };

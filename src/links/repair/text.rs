@@ -6,6 +6,9 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
+/// Exports leave a NUL here and there. A file with more of them is something else.
+const BYTES_PER_STRAY_NUL: usize = 32;
+
 /// A stretch of the text, and what takes its place.
 pub struct Edit {
     pub at: Range<usize>,
@@ -63,7 +66,7 @@ impl<'a> Text<'a> {
             text = encoding.decode_without_bom_handling(&bytes[mark_bytes..]).0;
         }
         ensure!(
-            !text.contains('\0'),
+            memchr::memchr_iter(0, text.as_bytes()).count() <= text.len() / BYTES_PER_STRAY_NUL,
             "it is not text, or is UTF-16 without a byte order mark"
         );
         Ok(Self {

@@ -109,7 +109,7 @@ fn read_any(body: Box<dyn Read + '_>, base: &str, each: Each<'_>) -> Result<()> 
 }
 
 /// The first bytes, and a reader that still has them.
-fn peek<'a>(mut body: Box<dyn Read + 'a>) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
+pub(super) fn peek<'a>(mut body: Box<dyn Read + 'a>) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
     let mut opening = Vec::new();
     (&mut body).take(OPENING_BYTES).read_to_end(&mut opening)?;
     Ok((opening.clone(), Box::new(Cursor::new(opening).chain(body))))
