@@ -1,7 +1,7 @@
 //! `haypile serve`
 
 use std::io::{self, Write};
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -22,7 +22,7 @@ pub struct Serve {
     /// the folder of the harvest
     #[argh(positional)]
     pile: PathBuf,
-    /// where to listen (127.0.0.1:8754); any address but loopback asks for the token
+    /// where to listen (127.0.0.1:8754, or a free port); any address but loopback asks for the token
     #[argh(option, arg_name = "ADDRESS:PORT", from_str_fn(socket_address))]
     listen: Option<SocketAddr>,
     /// a host name to answer to, such as a proxy's; it asks for the token
@@ -65,12 +65,20 @@ impl Serve {
         }
         let token = |file: &Option<PathBuf>| file.as_deref().map(Token::in_file).transpose();
         let (owner, peer) = (token(&token_file)?, token(&self.peer_token_file)?);
-        let listener = TcpListener::bind(wanted)
-            .with_context(|| format!("cannot listen on {wanted} (--listen names another place)"))?;
+        // A second pile is served beside the first.
+        let listener = match TcpListener::bind(wanted) {
+            Err(_) if self.listen.is_none() => TcpListener::bind((LOOPBACK, 0)),
+            bound => bound,
+        };
+        let listener = listener.with_context(|| format!("cannot listen on {wanted}"))?;
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {
             log("Listening on every address of this machine.");
-            address.set_ip(LOOPBACK);
+            address.set_ip(if address.is_ipv4() {
+                LOOPBACK
+            } else {
+                Ipv6Addr::LOCALHOST.into()
+            });
         }
         if let Some(file) = token_file {
             log(&format!("Sign in with the token in {}.", file.display()));

@@ -77,7 +77,9 @@ impl Background {
                 self.start(job, work)?;
                 state.running = Some(job.name);
             }
-            let Some(left) = deadline.checked_duration_since(Instant::now()) else {
+            // With nothing running, another request has taken the outcome.
+            let left = deadline.checked_duration_since(Instant::now());
+            let Some(left) = left.filter(|_| state.running.is_some()) else {
                 let (name, line) = (state.running.unwrap_or(job.name), locked(&self.progress));
                 let message = format!("{name}…\n{line}");
                 let refusal = Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message);

@@ -5,7 +5,8 @@ use hyper::{Method, StatusCode};
 
 use super::Audience::{self, Owner, Reader, Visitor};
 use super::pages::{
-    assets, clusters, communities, gate, marks, ontology, saved, status, suggestions,
+    assets, clusters, communities, directory, gate, marks, ontology, records, saved, search,
+    status, suggestions,
 };
 use super::{Refusal, Request, Response, Site, published};
 use crate::steward::editor::MAX_EDITED_BYTES;
@@ -23,6 +24,11 @@ const ROUTES: &[Route] = &[
     Route::get("/status", Owner, status::part),
     Route::get("/page", Owner, saved::page),
     Route::get("/original", Owner, saved::original),
+    Route::get("/search", Owner, search::page),
+    Route::get("/related", Owner, search::related),
+    Route::get("/related.*", Reader, search::embedded),
+    Route::get("/directory", Owner, directory::page),
+    Route::get("/records", Owner, records::page),
     Route::get("/clusters", Owner, clusters::page),
     Route::post("/clusters", Owner, clusters::rename),
     Route::get("/communities", Owner, communities::page),

@@ -16,6 +16,8 @@ use crate::study::Index;
 
 /// How long a request waits for background work before it is told how far that has come.
 pub(super) const PATIENCE: Duration = Duration::from_secs(3);
+/// The same for a part that its page can do without.
+pub(super) const BRIEF_PATIENCE: Duration = Duration::from_millis(500);
 /// The catalog of some hundred pages. An index that is less behind catches up within a request.
 const SMALL_GROWTH_BYTES: u64 = 128 * 1024;
 
@@ -28,7 +30,7 @@ pub struct Site {
     /// Who may ask what.
     pub guard: Guard,
     /// The ontology as last read. Holding the lock keeps a second copy out of memory.
-    pub(super) draft: Mutex<Option<Draft>>,
+    pub(super) draft: Arc<Mutex<Option<Draft>>>,
     unpacking: Mutex<()>,
     background: Background,
 }
@@ -41,7 +43,7 @@ impl Site {
             disk,
             name: path.file_name().unwrap_or_default().display().to_string(),
             guard,
-            draft: Mutex::default(),
+            draft: Arc::default(),
             unpacking: Mutex::default(),
             background: Background::default(),
         }
@@ -74,9 +76,9 @@ impl Site {
             harvest: self.file_bytes(CATALOG) / SMALL_GROWTH_BYTES,
             patience,
         };
-        let disk = self.disk.clone();
-        let work = move |progress: &mut Progress| build(&Index::open(&disk, progress)?, progress);
-        self.background.result(job, work)?;
+        self.run(job, move |disk, progress| {
+            build(&Index::open(disk, progress)?, progress)
+        })?;
         Index::open(&self.disk, &mut Progress::silent())
     }
 
@@ -95,9 +97,20 @@ impl Site {
             harvest: self.file_bytes(CATALOG),
             patience,
         };
-        let disk = self.disk.clone();
-        self.background
-            .result(job, move |progress| work(&disk, progress))
+        self.run(job, work)
+    }
+
+    fn run<T: Send + Sync + 'static>(
+        &self,
+        job: Job,
+        work: impl FnOnce(&Disk, &mut Progress) -> Result<T> + Send + 'static,
+    ) -> Result<Arc<T>> {
+        let (disk, draft) = (self.disk.clone(), Arc::clone(&self.draft));
+        self.background.result(job, move |progress| {
+            // The job may need the memory, and the ontology is soon read again.
+            *locked(&draft) = None;
+            work(&disk, progress)
+        })
     }
 
     /// Differs after each mark and block, which decide the pages that take part in a study.

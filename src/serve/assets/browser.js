@@ -61,5 +61,9 @@ const [sentFrom, height] = JSON.parse(sessionStorage.getItem("scroll") ?? "[]");
 sessionStorage.removeItem("scroll");
 if (sentFrom === location.href) window.scrollTo(0, height);
 
+// On a phone the tabs are one row, which is wider than the screen.
+const tab = document.querySelector(".top [aria-current]");
+tab?.parentElement?.scrollTo({ left: tab.getBoundingClientRect().left - window.innerWidth / 3 });
+
 const live = document.getElementById("live");
 if (live?.dataset.source) void keepLive(live, live.dataset.source);

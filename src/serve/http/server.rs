@@ -43,6 +43,7 @@ struct Server {
 /// signal needs no handling.
 pub fn run(listener: std::net::TcpListener, site: Site) -> io::Result<()> {
     listener.set_nonblocking(true)?;
+    share_one_heap();
     let server = Arc::new(Server {
         site,
         room: Room::new(),
@@ -53,6 +54,16 @@ pub fn run(listener: std::net::TcpListener, site: Site) -> io::Result<()> {
         .max_blocking_threads(WORKERS)
         .build()?;
     runtime.block_on(async { accept(TcpListener::from_std(listener)?, server).await })
+}
+
+/// glibc gives each thread a heap, and each would stay as large as the largest job that it has run.
+#[allow(unsafe_code)]
+fn share_one_heap() {
+    // SAFETY: mallopt(3) takes no pointers, and no other thread has started yet.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
 }
 
 async fn accept(listener: TcpListener, server: Arc<Server>) -> io::Result<()> {

@@ -18,7 +18,7 @@ use crate::study::cluster::{Cluster, Clustering, MAX_CLUSTERS, Options};
 /// A browser that was told to come again would not send the name a second time.
 const NAMING_PATIENCE: Duration = Duration::from_secs(600);
 const SHOWN_PAGES: usize = 4;
-const SHOWN_TERMS: usize = 8;
+const SHOWN_TERMS: usize = 6;
 
 /// The clusters that a request's query asks for, with the names that they have now.
 fn clustering(site: &Site, request: &Request, patience: Duration) -> Result<(Clustering, Index)> {
@@ -90,7 +90,9 @@ fn card(request: &Request, cluster: &Cluster, index: &Index) -> Result<Markup> {
 }
 
 fn terms(cluster: &Cluster) -> Markup {
-    let shown = &cluster.terms[..cluster.terms.len().min(SHOWN_TERMS)];
+    let heading = cluster.heading();
+    let unsaid = cluster.terms.iter().filter(|term| !heading.contains(*term));
+    let shown: Vec<_> = unsaid.take(SHOWN_TERMS).map(String::as_str).collect();
     html! { p.soft dir="auto" { (shown.join(" · ")) } }
 }
 

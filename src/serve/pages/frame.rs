@@ -10,9 +10,12 @@ pub const PAGE_LENGTH: usize = 25;
 
 const SECTIONS: &[(&str, &str)] = &[
     ("/", "Status"),
+    ("/search", "Search"),
+    ("/directory", "Directory"),
     ("/clusters", "Clusters"),
     ("/communities", "Communities"),
-    ("/marks", "Marks and notes"),
+    ("/records", "Records"),
+    ("/marks", "Marks"),
     ("/suggestions", "Suggestions"),
     ("/ontology", "Ontology"),
 ];

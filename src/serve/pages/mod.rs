@@ -6,12 +6,15 @@
 pub mod assets;
 pub mod clusters;
 pub mod communities;
+pub mod directory;
 mod entries;
 mod frame;
 pub mod gate;
 pub mod marks;
 pub mod ontology;
+pub mod records;
 pub mod saved;
+pub mod search;
 pub mod status;
 pub mod suggestions;
 

@@ -12,13 +12,17 @@ use crate::html::Readable;
 use crate::net::{Head, Inflater};
 use crate::page::{Kind, PageReader};
 use crate::pile::{Steering, StoredText, phrases};
+use crate::progress::Progress;
+use crate::serve::site::BRIEF_PATIENCE;
 use crate::serve::{Refusal, Request, Response, Site};
 use crate::settings::parse_address;
+use crate::study::search::{self, Hit};
 use crate::study::{Document, Index};
 
 /// No more of an original is unpacked.
 const MAX_ORIGINAL_BYTES: u64 = 1 << 30;
 const SNIFFED_BYTES: u64 = 64 * 1024;
+const RELATED_PAGES: usize = 5;
 const PDF: &str = "application/pdf";
 
 fn wanted_url(request: &Request) -> Result<String> {
@@ -41,6 +45,7 @@ pub fn page(site: &Site, request: &Request) -> Result<Response> {
             header {
                 h1 lang=(document.language) dir="auto" { (title) }
                 p.soft { "Saved on " (day(document.fetched)) " from " (outside_link(url, &legible(url))) }
+                a.jump href="#judgement" { "Mark it, or write a note ↓" }
                 @if let Some(first) = &document.duplicate_of {
                     p.soft { "It repeats " a href=(entries::saved(first)) { (legible(first)) } }
                 }
@@ -48,6 +53,7 @@ pub fn page(site: &Site, request: &Request) -> Result<Response> {
             aside {
                 (remarks(url, document.mark, &steering))
                 (reasons(&document))
+                (related(site, url))
                 h2 { "The copy" }
                 p.soft { (phrases::count(document.words.into(), "word")) ". Only the text is shown; nothing of the page runs or loads." }
                 p { a href=(address("/original", &[("url", url)])) {
@@ -73,7 +79,7 @@ fn missing(site: &Site, url: &str, steering: &Steering) -> Response {
 fn remarks(url: &str, mark: Option<bool>, steering: &Steering) -> Markup {
     let note = steering.notes.get(url).map_or("", String::as_str);
     html! {
-        h2 { "Your judgement" }
+        h2 #judgement { "Your judgement" }
         (mark_buttons(url, mark))
         form.stack method="post" action="/note" {
             (hidden("url", url))
@@ -94,6 +100,23 @@ fn reasons(document: &Document) -> Markup {
                 }
             }
         }
+    }
+}
+
+/// The page itself does not wait for the full-text index.
+fn related(site: &Site, url: &str) -> Markup {
+    let index = super::search::searchable(site, BRIEF_PATIENCE);
+    let found =
+        index.and_then(|it| search::related(&it, url, RELATED_PAGES, &mut Progress::silent()));
+    html! {
+        h2 { "Related pages" }
+        ul.titles {
+            @for (Hit { document, .. }, _) in found.iter().flat_map(|it| &it.pages) {
+                li { (entries::link(&document.url, &document.title, &document.language)) }
+            }
+        }
+        @if found.is_ok_and(|it| it.pages.is_empty()) { p.soft { "None has been found yet." } }
+        @else { p { a href=(address("/related", &[("to", url)])) { "All related pages →" } } }
     }
 }
 

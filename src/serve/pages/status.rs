@@ -1,7 +1,5 @@
 //! What the harvest is doing, kept up to date by a script.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use maud::{Markup, html};
 
@@ -9,13 +7,12 @@ use super::entries;
 use super::frame::{self, figures};
 use crate::pile::phrases::{self, count, grouped, size};
 use crate::pile::{Commit, Phase, host_and_port};
-use crate::serve::{Request, Response, Site};
+use crate::serve::site::BRIEF_PATIENCE;
+use crate::serve::{Refusal, Request, Response, Site};
 use crate::steward::Condition;
-use crate::study::{Document, DocumentId};
+use crate::study::Document;
 
 const LATEST_PAGES: usize = 8;
-/// The status never waits long for the index.
-const INDEX_PATIENCE: Duration = Duration::from_millis(500);
 
 pub fn page(site: &Site, _: &Request) -> Result<Response> {
     let content = html! {
@@ -35,7 +32,10 @@ fn live(site: &Site) -> Result<Markup> {
     let condition = Condition::of(&site.disk)?;
     let (state, (name, sentence)) = (&condition.state, condition.phrase());
     let is_held_up = matches!(state.phase, Phase::Trouble(_) | Phase::Paused(_));
-    let (latest, skips) = (latest(site).ok(), state.tally.commonest_skips());
+    let (latest, skips) = (
+        latest(site).map_err(Refusal::from),
+        state.tally.commonest_skips(),
+    );
     Ok(html! {
         p.state.working[name == "working"].alarm[is_held_up] { (sentence) }
         p.soft {
@@ -48,9 +48,9 @@ fn live(site: &Site) -> Result<Markup> {
             section {
                 h2 { "Latest finds" }
                 @match latest.as_deref() {
-                    None => p.soft { "The stored pages are being read." },
-                    Some([]) => p.soft { "No page has been kept yet." },
-                    Some(documents) => ol.entries { @for document in documents { (find(document)) } },
+                    Err(refusal) => p.soft.message { (refusal.message) },
+                    Ok([]) => p.soft { "No page has been kept yet." },
+                    Ok(documents) => ol.entries { @for document in documents { (find(document)) } },
                 }
             }
             aside {
@@ -81,7 +81,7 @@ fn totals(state: &Commit) -> Markup {
     ];
     all.extend(state.threshold.map(|_| ("On topic", rate)));
     let more = if state.more_waiting { "+" } else { "" };
-    all.push(("Links waiting", grouped(state.waiting) + more));
+    all.push(("Links to go", grouped(state.waiting) + more));
     figures(&all)
 }
 
@@ -112,10 +112,8 @@ fn find(document: &Document) -> Markup {
 }
 
 fn latest(site: &Site) -> Result<Vec<Document>> {
-    let index = site.index_within(INDEX_PATIENCE)?;
+    let index = site.index_within(BRIEF_PATIENCE)?;
     let sql = "SELECT id FROM documents WHERE duplicate_of IS NULL AND NOT is_blocked
         AND mark IS NOT 0 ORDER BY id DESC LIMIT ?";
-    let mut statement = index.connection().prepare(sql)?;
-    let ids = statement.query_map([LATEST_PAGES as i64], |row| row.get::<_, DocumentId>(0))?;
-    entries::documents(&index, ids.collect::<Result<Vec<_>, _>>()?)
+    entries::documents(&index, index.column(sql, [LATEST_PAGES as i64])?)
 }

@@ -20,14 +20,20 @@ const SHOWN: usize = 15;
 
 pub fn page(site: &Site, _: &Request) -> Result<Response> {
     let steering = Steering::read(&site.folder())?;
-    // What is decided is left out below, so that a decision needs no new reading.
+    // What is decided later is left out below, so only an undo needs a new reading.
+    let undone = steering
+        .suggestions
+        .iter()
+        .filter(|(.., (_, verdict))| verdict.is_none());
+    let asked = undone.map(|(_, time_ms, _)| time_ms).max().unwrap_or(0);
+    let known: Vec<_> = steering.decisions().map(|(it, _)| it.clone()).collect();
     let offered = site.study(
         "Reading the best pages for new terms",
-        0,
+        asked,
         PATIENCE,
-        |disk, _| {
+        move |disk, _| {
             let view = View::open(&Folder::new(disk.clone()))?;
-            let found = view.map(|view| steward::suggestions(&view, SUGGESTING_PAGES, &[]));
+            let found = view.map(|view| steward::suggestions(&view, SUGGESTING_PAGES, &known));
             Ok(found.transpose()?.unwrap_or_default())
         },
     )?;

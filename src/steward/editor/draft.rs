@@ -16,12 +16,11 @@ use crate::settings::{Settings, Vocabulary};
 use crate::steward::suggestions::compiled_topic;
 use crate::storage::Folder;
 use crate::thesaurus::edit::{Standing, definition};
-use crate::thesaurus::{self, Tie};
+use crate::thesaurus::{self, Form, Tie};
 
 /// No larger file is edited, once unpacked, since all of it is held in memory.
-pub const MAX_EDITED_BYTES: usize = 12 << 20;
-/// A short line can be a whole concept, so these are limited too.
-const MAX_EDITED_LINES: usize = 100_000;
+pub const MAX_EDITED_BYTES: usize = 6 << 20;
+const MAX_EDITED_CONCEPTS: usize = 25_000;
 
 /// The user's ontology, or the learned topic if the pile has none.
 pub struct Draft {
@@ -64,6 +63,7 @@ impl Draft {
             }
             None => compiled_topic(folder)?,
         };
+        ensure_is_small(0, ontology.concepts.len())?;
         let last_change = match Step::last(folder, &vocabulary)? {
             Some(step) if step.can_be_undone(folder)? => Some(step.change),
             _ => None,
@@ -121,17 +121,27 @@ fn check_size(folder: &Folder, name: &str) -> Result<()> {
         false => Box::new(plain),
     };
     let mut content = BufReader::new(content.take(MAX_EDITED_BYTES as u64 + 1));
-    let (mut bytes, mut lines) = (0, 0);
+    let (mut line, mut bytes, mut entries) = (Vec::new(), 0, 0);
     // What cannot be unpacked is reported by the reader.
-    while let io::Result::Ok(count @ 1..) = content.skip_until(b'\n') {
-        (bytes, lines) = (bytes + count, lines + 1);
+    while let io::Result::Ok(count @ 1..) = content.read_until(b'\n', &mut line) {
+        let first = line.trim_ascii_start().first();
+        entries += usize::from(first.is_some_and(|first| !b"@#".contains(first)));
+        bytes += count;
+        line.clear();
     }
+    // In a list or a sheet a few bytes make a concept, so those are counted before they are read.
+    let form = Form::of_name(name.as_ref());
+    let is_list = matches!(form, None | Some(Form::Text | Form::Csv));
+    ensure_is_small(bytes, if is_list { entries } else { 0 })
+}
+
+fn ensure_is_small(bytes: usize, concepts: usize) -> Result<()> {
     ensure!(
-        bytes <= MAX_EDITED_BYTES && lines <= MAX_EDITED_LINES,
-        "an ontology of more than {} MiB or {} lines is not edited in the browser; \
+        bytes <= MAX_EDITED_BYTES && concepts <= MAX_EDITED_CONCEPTS,
+        "an ontology of more than {} MiB or {} concepts is not edited in the browser; \
          `haypile ontology export --branch` cuts out a part",
         MAX_EDITED_BYTES >> 20,
-        grouped(MAX_EDITED_LINES as u64)
+        grouped(MAX_EDITED_CONCEPTS as u64)
     );
     Ok(())
 }

@@ -64,6 +64,29 @@ def watch_the_status(page: Page) -> None:
     expect(page.locator(".state")).to_contain_text("--max-pages")
 
 
+def search_and_browse(page: Page) -> None:
+    enter(page, "Search the harvest", "pistons")
+    expect(page.locator(".detail mark").first).to_have_text("piston")
+    page.locator(".title a").first.click()
+    expect(page.locator("h1")).to_contain_text("engine")
+    go_to(page, "Directory")
+    page.get_by_role("link", name="falcon", exact=True).click()
+    expect(page.locator(".detail mark").first).to_have_text("falcon")
+    go_to(page, "Records")
+    page.get_by_label("Group by").select_option("year")
+    button(page, "Show").click()
+    expect(page.locator("tbody td")).to_have_text(["2020", "6", "2021", "6"])
+
+
+def name_a_cluster(page: Page) -> None:
+    go_to(page, "Clusters")
+    card = page.locator(".card").first
+    card.get_by_text("Rename").click()
+    card.get_by_label("Name of the cluster").fill("First shelf")
+    button(card, "Save the name").click()
+    expect(card.locator("h2")).to_have_text("First shelf")
+
+
 def read_mark_and_note(page: Page) -> None:
     lively = urlencode({"url": f"{SITE}/lively"})
     for path in ["original", "page"]:
@@ -175,6 +198,8 @@ def main() -> None:
         page.on("pageerror", lambda error: messages.append(str(error)))
         sign_in(page)
         watch_the_status(page)
+        search_and_browse(page)
+        name_a_cluster(page)
         read_mark_and_note(page)
         accept_a_suggestion(page)
         edit_the_ontology(page)

@@ -323,3 +323,38 @@ fn a_running_crawl_takes_up_each_edit() {
         assert!(running.child.try_wait().unwrap().is_none());
     }
 }
+
+#[test]
+fn a_file_is_imported_as_it_was_saved_unless_it_is_too_large() {
+    let (user, _site) = harvest();
+    let served = Served::start(&user, &[]);
+    let import = |name: &str, content: &str| {
+        let page = served.get("/ontology").body;
+        let version = page
+            .split("data-version=\"")
+            .nth(1)
+            .unwrap()
+            .split('"')
+            .next()
+            .unwrap();
+        let query = super::visitor::encoded(&[("name", name), ("version", version)]);
+        served.ask(
+            &format!("POST /ontology/import?{query}"),
+            &[("Origin", &served.url(""))],
+            content,
+        )
+    };
+    let long: String = (0..25_001)
+        .map(|number| format!("term {number}\n"))
+        .collect();
+    assert!(import("long.txt", &long).body.contains("25,000 concepts"));
+    assert!(
+        import("empty.txt", "")
+            .body
+            .contains("empty.txt holds no concepts")
+    );
+    assert_eq!(fs::read_dir(user.path("pile/inputs")).unwrap().count(), 1);
+    let sheet = "\u{FEFF}Term;Broader\r\nquill;pen\r\n";
+    assert_eq!(import("../My pens.CSV", sheet).status, 303);
+    assert!(outline(&served).contains("pen\n  quill"));
+}

@@ -215,3 +215,27 @@ fn idle_connections_are_limited_and_then_closed() {
     }
     wait_until("there is room again", || served.get("/").status == 200);
 }
+
+#[test]
+fn a_peers_token_and_public_open_only_what_is_published() {
+    let user = empty_pile();
+    user.write("peers", "the-word-of-the-peers");
+    let peer = [("Authorization", "Bearer the-word-of-the-peers")];
+    // As `me:the-word-of-the-peers`.
+    let basic = [("Authorization", "Basic bWU6dGhlLXdvcmQtb2YtdGhlLXBlZXJz")];
+    let closed = Served::start(
+        &user,
+        &["--name", "pile.test", "--peer-token-file", "peers"],
+    );
+    let open = Served::start(&user, &["--name", "pile.test", "--public"]);
+    // Nothing is published yet, so whoever is let in gets a 404.
+    for (served, headers, status) in [
+        (&closed, &[][..], 401),
+        (&closed, &peer, 404),
+        (&closed, &basic, 404),
+        (&open, &[], 404),
+    ] {
+        assert_eq!(served.ask("GET /published/", headers, "").status, status);
+        assert_eq!(served.ask("GET /marks", headers, "").status, 401);
+    }
+}

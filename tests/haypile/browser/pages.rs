@@ -159,3 +159,86 @@ fn communities_follow_the_links() {
     let first = served.click(&page, &page.texts(".card h2")[0]);
     assert_eq!(first.texts(".entries .title")[..4].concat(), cards[0]);
 }
+
+#[test]
+fn a_search_gives_what_the_command_gives() {
+    let (user, _site) = harvest();
+    let served = Served::start(&user, &[]);
+    let search = |query: &str| served.get(&format!("/search?{}", encoded(&[("q", query)])));
+    let rows = user.rows(&["search", "pile", "pistons", "--limit", "25"]);
+    let titles: Vec<_> = rows
+        .iter()
+        .map(|row| row["title"].as_str().unwrap())
+        .collect();
+    let found = search("pistons");
+    assert_eq!(
+        (found.texts(".entries .title"), titles.len()),
+        (titles.iter().map(|it| it.to_string()).collect(), 12)
+    );
+    assert!(found.texts("mark").iter().all(|word| word == "piston"));
+    assert!(search("fowl").text(".lead").contains("Also sought: birds"));
+
+    let lively = search("\"written out\" OR \"><img>");
+    assert!(lively.text(".detail").contains("<img src="));
+    assert_eq!(lively.texts("main img"), [""; 0]);
+    let senseless = search(&"a ".repeat(3000));
+    assert!(senseless.status == 400 && senseless.text("[role=alert]").contains("longer than"));
+    assert_eq!(
+        served.get("/search?q=piston&page=9").texts(".entries li"),
+        [""; 0]
+    );
+}
+
+#[test]
+fn the_directory_leads_down_to_pages() {
+    let (user, _site) = harvest();
+    let served = Served::start(&user, &[]);
+    let top = served.get("/directory");
+    assert_eq!(top.texts(".directory .count"), ["13", "13"]);
+    let heron = served.click(&served.click(&top, "birds"), "heron");
+    assert_eq!(heron.texts("main nav a"), ["Directory", "birds"]);
+    assert!(
+        !heron.texts("mark").is_empty()
+            && heron
+                .texts("mark")
+                .iter()
+                .all(|word| word.eq_ignore_ascii_case("heron"))
+    );
+    assert_eq!(served.get("/directory?concept=teapot").status, 404);
+}
+
+#[test]
+fn records_are_filtered_sorted_and_grouped() {
+    let (user, _site) = harvest();
+    let served = Served::start(&user, &[]);
+    let sorted = served.get("/records?where=year%3E2020;title~1&sort=-title");
+    assert_eq!(sorted.texts("tbody a"), ["Bird 11", "Bird 1"]);
+    assert_eq!(served.click(&sorted, "Bird 1").text("h1"), "bird 1");
+    assert_eq!(
+        served.get("/records?group=year").texts("td"),
+        ["2020", "6", "2021", "6"]
+    );
+    assert_eq!(served.get("/records?where=colour=red").status, 400);
+}
+
+#[test]
+fn only_an_examples_related_pages_can_be_embedded() {
+    let (user, site) = harvest();
+    let (example, other) = (site.url("/birds/1"), site.url("/birds/2"));
+    user.crawl(&["--example", &example]);
+    let served = Served::start(&user, &["--name", "pile.test", "--public"]);
+    let embedded =
+        |paper: &str| served.get(&format!("/related.json?{}", encoded(&[("to", paper)])));
+    let answer = embedded(&example);
+    assert_eq!(answer.header("access-control-allow-origin"), Some("*"));
+    assert!(answer.body.contains("/birds/") && !answer.body.contains("/engines/"));
+    assert_eq!(
+        [&other, "serve.token"].map(|paper| embedded(paper).status),
+        [404; 2]
+    );
+
+    let own = Served::start(&user, &[]);
+    assert_eq!(own.get("/related?to=serve.token").status, 404);
+    let related = own.click(&own.get(&saved("/page", &other)), "All related pages →");
+    assert!(related.text(".entries .title").starts_with("bird"));
+}

@@ -121,7 +121,7 @@ impl Panel<'_> {
         html! {
             (self.form("chips", "remove-label", chips))
             (self.form("row", "add-label", html! {
-                input name="text" dir="auto" aria-label="New synonym" placeholder="A synonym or translation" required;
+                input name="text" dir="auto" aria-label="New synonym" placeholder="Another name" required;
                 input.short name="language" aria-label="Its language" title="A language tag, such as en, de or zh"
                     placeholder=(name.map(|it| &*it.language).filter(|it| !it.is_empty()).unwrap_or("lang"));
                 button { "Add" }
