@@ -38,7 +38,7 @@ pub fn token(word: &str, language: Language) -> String {
     let stem = unaccented(if stem.is_empty() { word } else { &stem });
     match language.for_word(word) {
         Language::ENGLISH | Language::OTHER => stem,
-        _ if Word::new(word).number().is_some() => stem,
+        _ if word.parse::<u64>().is_ok() => stem,
         language => format!("{stem}_{}", language.tag()),
     }
 }

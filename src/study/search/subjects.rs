@@ -9,7 +9,7 @@ use super::labels::Labels;
 use crate::ontology::{ConceptId, Matcher, Mentions, Sense};
 use crate::progress::Progress;
 use crate::study::{Document, DocumentId, Index, Layer};
-use crate::text::Word;
+use crate::text::Passage;
 
 /// A mention in the title counts for so many in the text.
 const TITLE_MENTIONS: u32 = 5;
@@ -32,9 +32,9 @@ struct Tally {
 }
 
 impl Mentions for Tally {
-    fn word(&mut self, _: Word<'_>, _: Sense) {}
+    fn words(&mut self, _: Passage<'_>, _: &[Sense]) {}
 
-    fn concept(&mut self, concept: ConceptId) {
+    fn concept(&mut self, concept: ConceptId, _: usize) {
         *self.mentions.entry(concept.0).or_default() += self.weight;
     }
 }
