@@ -15,6 +15,9 @@ use crate::study::search::directory;
 const TABLE: &[&str] = &["pages", "concept"];
 const CSV: &[&str] = &["concept", "broader", "depth", "pages", "narrower"];
 
+/// The branches that a person is shown unless they ask for more.
+const SHOWN_BRANCHES: usize = 40;
+
 /// Browse the pages by the topic's concepts, with the number under each.
 #[derive(FromArgs)]
 #[argh(
@@ -43,7 +46,7 @@ pub struct Directory {
     /// the form of the output (table); jsonl and csv have either concepts or --pages
     #[argh(option, default = "Format::Table", arg_name = "table|jsonl|csv")]
     format: Format,
-    /// list only the best so many pages (10 in a table, otherwise all)
+    /// list only the first so many pages, or branches at the top (10 or 40 in a table, otherwise all)
     #[argh(option, arg_name = "N")]
     limit: Option<usize>,
     /// pass over the first so many pages
@@ -71,7 +74,18 @@ impl Directory {
             writeln!(stdout(), "{}\n", printable(&place.path.join(" > ")))?;
         }
         let (mut listing, mut above) = (Listing::new(self.format, TABLE, CSV)?, Vec::new());
+        let usual = if is_table { SHOWN_BRANCHES } else { usize::MAX };
+        let most = if concept.is_none() {
+            self.limit.unwrap_or(usual)
+        } else {
+            usize::MAX
+        };
+        let mut branches = 0;
         for heading in headings {
+            branches += usize::from(heading.depth == 0);
+            if branches > most {
+                continue;
+            }
             above.truncate(heading.depth);
             let indent = "  ".repeat(if is_table { heading.depth } else { 0 });
             let more = if is_table && heading.narrower > 0 {
@@ -92,6 +106,8 @@ impl Directory {
         if is_table && concept.is_some() {
             write!(stdout(), "{}", if has_headings { "\n" } else { "" })?;
             write_answers(&place.answers, self.format, self.skip, self.limit)?;
+        } else if is_table && branches > most {
+            log(&format!("`--limit {branches}` shows every branch."));
         } else if is_table && !has_headings {
             log("No page names a concept of the topic; `--empty` lists the concepts.");
         }

@@ -332,3 +332,18 @@ fn a_pile_that_has_no_room_for_an_index_is_indexed_in_the_cache_or_in_passing() 
     }
     assert_eq!(fs::read_dir(user.path("cache/haypile")).unwrap().count(), 1);
 }
+
+#[test]
+fn a_long_page_with_a_word_in_its_title_beats_a_short_mention() {
+    let long = format!("{} firewall and its rules", prose(ENGINES, 1, 3000));
+    let pages = vec![
+        ("long", page("en", "The firewall", &long)),
+        ("short", page("en", "Other", "Rules of a firewall.")),
+    ];
+    let (user, site) = (User::new(), site("127.0.0.1", pages));
+    user.crawl_all(&site.url("/"), &[]);
+    assert_eq!(
+        names(&user.rows(&["search", "pile", "firewall"])),
+        ["long", "short"]
+    );
+}

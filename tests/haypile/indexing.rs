@@ -7,6 +7,7 @@ use haypile::progress::Progress;
 use haypile::storage::Disk;
 use haypile::study::{Document, DocumentId, Index, Layer};
 
+use crate::finding::found;
 use crate::server::{Response, Server};
 use crate::texts::{BIRDS, article, links, number_in};
 use crate::user::User;
@@ -102,6 +103,7 @@ fn a_rebuilt_catalog_drops_only_the_pages_that_were_lost() {
     let (user, site) = (User::new(), chain(4));
     user.crawl_all(&site.url("/0"), &[]);
     news(&user);
+    assert_eq!(found(&user, "page2 OR page3"), "2 3");
     let lost = open(&user).document(&site.url("/2")).unwrap().unwrap();
     let mut archive = fs::read(&user.segments()[0]).unwrap();
     archive[lost.copy.offset as usize + 100] ^= 0xFF;
@@ -109,6 +111,7 @@ fn a_rebuilt_catalog_drops_only_the_pages_that_were_lost() {
     user.start(&["verify", "pile", "--repair"]).finish();
 
     assert_eq!(news(&user), [format!("remove {}", lost.id)]);
+    assert_eq!(found(&user, "page2 OR page3"), "3");
     let last = open(&user).document(&site.url("/3")).unwrap().unwrap();
     assert_eq!(last.copy.offset, lost.copy.offset);
 }

@@ -28,7 +28,8 @@ pub struct Heading {
 pub struct Directory<'a> {
     /// The names from the top down to this concept; empty at the top.
     pub path: Vec<String>,
-    /// The concepts below, fullest first, each followed by those below it.
+    /// The concepts below, each followed by those below it. The fullest come first, but at the top
+    /// the branches that weigh most in the topic.
     pub headings: Vec<Heading>,
     /// The pages under this concept; none at the top.
     pub answers: Answers<'a>,
@@ -140,6 +141,17 @@ impl Listing<'_> {
         let subjects = &self.subjects.concepts;
         concepts.retain(|id| !self.trail.contains(id));
         concepts.sort_by_key(|id| (std::cmp::Reverse(self.counts[id]), &subjects[id].name));
+        if depth == 0 && self.trail.is_empty() {
+            // In a topic that was learned from examples, the fullest concepts are everyday words.
+            let weight = |&id: &u32| {
+                self.subjects
+                    .family(id)
+                    .iter()
+                    .map(|id| subjects[id].weight)
+                    .sum::<f64>()
+            };
+            concepts.sort_by_cached_key(|id| std::cmp::Reverse(weight(id).abs().to_bits()));
+        }
         for id in concepts {
             let concept = &subjects[&id];
             self.headings.push(Heading {

@@ -299,6 +299,13 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
+        fn any_part_of_a_chinese_text_is_found(parts in prop::array::uniform3("[图書馆鸟类]{1,5}(，[古籍]{1,2})?")) {
+            let extract = extract(&parts.concat(), "", &[&parts[1]]);
+            let (start, end) = (parts[0].len(), parts[0].len() + parts[1].len());
+            prop_assert!(extract.highlights.iter().any(|range| range.start <= start && end <= range.end));
+        }
+
+        #[test]
         fn a_word_that_is_there_is_highlighted(before in "[a-c图書 .。\n]{0,400}", after in "(\\PC|[ \n]){0,300}") {
             let extract = extract(&format!("{before} Tern {after}"), "", &["tern"]);
             prop_assert!(extract.pieces().any(|piece| piece == ("Tern", true)), "{:?}", extract);

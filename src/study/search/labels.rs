@@ -16,7 +16,7 @@ const SCHEMA: &str = "
     DROP TABLE IF EXISTS concepts;
     DROP TABLE IF EXISTS broader_concepts;
     DROP TABLE IF EXISTS labels;
-    CREATE TABLE concepts (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
+    CREATE TABLE concepts (id INTEGER PRIMARY KEY, name TEXT UNIQUE, weight REAL);
     CREATE TABLE broader_concepts (concept INTEGER, broader INTEGER);
     CREATE TABLE labels (key TEXT, concept INTEGER, sense INTEGER, text TEXT);
     CREATE INDEX labels_by_key ON labels (key);
@@ -37,7 +37,7 @@ impl Layer for Labels<'_> {
 
     fn recipe(&self) -> String {
         format!(
-            "1 {}",
+            "2 {}",
             xxh3_64(self.topic.as_ref().map_or(&[], Compiled::bytes))
         )
     }
@@ -92,7 +92,10 @@ fn write(index: &Index, ontology: &Ontology) -> Result<()> {
             } else {
                 format!("{name} #{number}")
             };
-            index.execute("INSERT OR IGNORE INTO concepts VALUES (?, ?)", (id.0, name))?;
+            index.execute(
+                "INSERT OR IGNORE INTO concepts VALUES (?, ?, ?)",
+                (id.0, name, concept.weight),
+            )?;
             for broader in &concept.broader {
                 index.execute(
                     "INSERT INTO broader_concepts VALUES (?, ?)",

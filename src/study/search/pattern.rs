@@ -97,6 +97,13 @@ impl Term {
         }
     }
 
+    /// The same in titles only. It is empty if the term is for one column already.
+    pub fn in_title(&self) -> Self {
+        let mut patterns = self.patterns.clone();
+        patterns.retain_mut(|(pattern, _)| pattern.column.replace(Column::Title).is_none());
+        Self { patterns }
+    }
+
     /// Adds the patterns of another term, at a share of their weight.
     pub fn absorb(&mut self, other: Self, share: f32) {
         for (pattern, weight) in other.patterns {

@@ -17,8 +17,12 @@ use crate::text::{Language, Word};
 
 /// What a synonym counts for, against the word that was typed.
 const SYNONYM_WEIGHT: f32 = 0.7;
-/// What two words count for when they stand together as typed, on top of each alone.
-const PAIR_WEIGHT: f32 = 0.5;
+/// What all the words count for when they stand together as typed, on top of each alone.
+const PHRASE_WEIGHT: f32 = 0.5;
+/// The same for two of them.
+const PAIR_WEIGHT: f32 = 0.25;
+/// What a word in the title adds, however long the page. BM25 alone lets a long text drown its title.
+const TITLE_WEIGHT: f32 = 0.5;
 /// No longer run of a query is taken for one of the ontology's labels.
 const MAX_LABEL_UNITS: usize = 6;
 /// The most labels that an extract is searched for, of a concept and those below it.
@@ -179,7 +183,7 @@ impl Plan<'_, '_> {
         let mut bonuses = Vec::new();
         for (run, weight) in pairs
             .map(|pair| (pair, PAIR_WEIGHT))
-            .chain((units.len() > 1).then_some((units, 1.0)))
+            .chain((units.len() > 1).then_some((units, PHRASE_WEIGHT)))
         {
             let mut bonus = Term::default();
             bonus.absorb(self.text.term(&phrase(run), column)?, weight);
@@ -300,6 +304,13 @@ impl Plan<'_, '_> {
         add(parts, 1.0);
         for term in self.found.terms.iter().chain(&self.found.bonuses) {
             add(self.text.strengths(term, pages)?, self.text.rarity(term)?);
+        }
+        for term in &self.found.terms {
+            let titled = self.text.pages(&term.in_title())?;
+            add(
+                titled.iter().map(|id| (id, TITLE_WEIGHT)).collect(),
+                self.text.rarity(term)?,
+            );
         }
         Ok(pages.iter().map(|id| (id, scores[id as usize])).collect())
     }

@@ -85,6 +85,7 @@ impl Layer for Builder<'_> {
 #[derive(Default)]
 pub struct Subject {
     pub name: String,
+    pub weight: f64,
     pub broader: Vec<u32>,
     pub narrower: Vec<u32>,
 }
@@ -119,6 +120,9 @@ impl<'a> Subjects<'a> {
                     ..Subject::default()
                 },
             );
+        }
+        for (id, weight) in index.pairs("SELECT id, weight FROM concepts", [])? {
+            concepts.entry(id).or_default().weight = weight;
         }
         let sql = "SELECT DISTINCT concept, broader FROM broader_concepts WHERE concept != broader
             AND concept IN (SELECT id FROM concepts) AND broader IN (SELECT id FROM concepts)";
