@@ -450,7 +450,7 @@ fn archive_tools_take_a_fleets_harvest_and_its_export_points_into_it() {
     };
     let checked = tool(&["warcio", "check", "-v"], &user.segments());
     assert_eq!(checked.matches("digest pass").count(), 12);
-    let index = tool(&["cdx-indexer", "--cdxj", "--sort", "-"], &user.segments());
+    let index = tool(&["cdx-indexer", "--cdxj", "--sort"], &user.segments());
     assert_eq!(index.lines().count(), 12);
     for row in user.list() {
         let [url, file] = ["url", "warc"].map(|key| row[key].as_str().unwrap());
