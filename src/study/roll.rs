@@ -4,7 +4,10 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::{DocumentId, Index};
-use crate::pile::{MAX_REDIRECTS, UrlKey};
+use crate::pile::UrlKey;
+
+/// A longer chain of duplicates is taken for a loop.
+const MAX_CHAIN_PAGES: usize = 10;
 
 /// The pages of a pile, each counted once.
 pub struct Roll {
@@ -15,29 +18,37 @@ pub struct Roll {
 }
 
 impl Roll {
-    /// Leaves out the pages that the user has withheld, and those off the topic if asked to.
+    /// Leaves out the pages that the user has withheld, the duplicates of those marked irrelevant,
+    /// and the pages off the topic if asked to.
     pub fn call(index: &Index, is_on_topic_only: bool) -> Result<Self> {
         let (mut all, mut originals) = (Vec::new(), HashMap::default());
         index.each_document(0, |page| {
-            if !page.is_withheld() && (page.relevant || !is_on_topic_only) {
+            let repeated = page.duplicate_of.as_ref().map(|url| index.document(url));
+            let original = repeated.transpose()?.flatten();
+            let mark = page
+                .mark
+                .or(original.as_ref().and_then(|original| original.mark));
+            if !page.is_withheld() && mark != Some(false) && (page.relevant || !is_on_topic_only) {
                 all.push((page.id, UrlKey::of(&page.url)));
-                if let Some(url) = &page.duplicate_of {
-                    originals.extend(index.document(url)?.map(|original| (page.id, original.id)));
-                }
             }
+            originals.extend(original.map(|original| (page.id, original.id)));
             Ok(())
         })?;
         let (mut pages, mut duplicates) = (Vec::new(), Vec::new());
+        let mut stand_ins = HashMap::default();
         for &(id, key) in &all {
             let chain = std::iter::successors(Some(id), |id| originals.get(id).copied());
             let end = chain
-                .take(MAX_REDIRECTS as usize)
+                .take(MAX_CHAIN_PAGES)
                 .find(|id| !originals.contains_key(id));
-            // A duplicate whose original takes no part, or repeats it in turn, stands for itself.
-            let takes_part = |end: &_| all.binary_search_by_key(end, |page| page.0).is_ok();
-            match end.filter(|end| *end != id && takes_part(end)) {
-                Some(original) => duplicates.push((id, key, original)),
-                None => pages.push((id, key)),
+            let mut original = end.unwrap_or(id);
+            // For an original that takes no part, such as one on a blocked host, a duplicate stands in.
+            if all.binary_search_by_key(&original, |page| page.0).is_err() {
+                original = *stand_ins.entry(original).or_insert(id);
+            }
+            match original == id {
+                true => pages.push((id, key)),
+                false => duplicates.push((id, key, original)),
             }
         }
         Ok(Self { pages, duplicates })

@@ -117,6 +117,16 @@ fn subjects_are_found_labelled_and_numbered_by_size() {
 }
 
 #[test]
+fn pages_beyond_the_sample_join_their_subject() {
+    let (user, server) = (User::new(), library());
+    harvest(&user, "pile", &server, &shelves([900, 500, 300]), &[]);
+    for algorithm in ["neighbours", "k-medoids"] {
+        let rows = user.rows(&["cluster", "pile", "--k", "3", "--algorithm", algorithm]);
+        assert_eq!(by_subject(&rows, "cluster"), ["0 1", "1 2", "2 3"]);
+    }
+}
+
+#[test]
 fn the_order_and_the_stages_of_a_crawl_make_no_difference() {
     let (user, server) = (User::new(), library());
     let mut paths = shelves([12, 12, 12]);
@@ -176,6 +186,22 @@ fn duplicates_count_once_and_unwanted_pages_are_left_out() {
     assert_eq!(
         (clustered.len(), by_subject(&clustered, "cluster")),
         (12, vec!["0 1".to_owned()])
+    );
+
+    let duplicate = user
+        .list()
+        .into_iter()
+        .find(|row| row["duplicate_of"].is_string())
+        .unwrap();
+    user.run(&[
+        "mark",
+        "pile",
+        duplicate["duplicate_of"].as_str().unwrap(),
+        "irrelevant",
+    ]);
+    assert_eq!(
+        user.rows(&["cluster", "pile", "--show", "measures"])[0]["pages"],
+        22
     );
 }
 

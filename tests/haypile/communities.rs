@@ -153,7 +153,9 @@ for graph in votes, ties:
     graph.add_nodes_from(page["url"] for page in pages)
 votes.add_weighted_edges_from((link["from"], link["to"], link["weight"]) for link in links if link["vote"])
 ties.add_weighted_edges_from((link["from"], link["to"], link["weight"]) for link in links)
-hub, authority = nx.hits(votes, max_iter=1000, tol=1e-12)
+roots = nx.create_empty_copy(votes)
+roots.add_weighted_edges_from((start, end, weight**0.5) for start, end, weight in votes.edges(data="weight"))
+hub, authority = nx.hits(roots, max_iter=1000, tol=1e-12)
 # What a page's votes lack of weight 1 goes to all pages alike.
 for url, given in list(votes.out_degree(weight="weight")):
     for other in votes if given < 1 else ():

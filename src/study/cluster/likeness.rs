@@ -3,8 +3,8 @@
 use super::space::{Point, dot};
 use crate::study::network::Link;
 
-/// The most neighbours that a page has. A small sample has fewer.
-const MAX_NEIGHBOURS: usize = 12;
+/// The neighbours that a page is blended with. In a small sample they are fewer.
+const BLENDED_NEIGHBOURS: usize = 12;
 /// Even the least alike of a page's neighbours counts for this much.
 const LEAST_WEIGHT: f32 = 1e-3;
 /// Rows that are worked on together, so that they stay in the processor's cache.
@@ -55,9 +55,8 @@ impl Likeness {
         &self.cosines[page * self.pages..][..self.pages]
     }
 
-    /// Links from each page to those most like it, page by page and the nearest first.
-    pub fn neighbours(&self) -> Vec<Link> {
-        let count = ((0.7 * (self.pages as f32).sqrt()) as usize).clamp(1, MAX_NEIGHBOURS);
+    /// Links from each page to the `count` most like it, page by page and the nearest first.
+    pub fn neighbours(&self, count: usize) -> Vec<Link> {
         let mut links = Vec::new();
         for from in 0..self.pages as u32 {
             let mut nearest: Vec<(u32, f32)> = Vec::new();
@@ -90,7 +89,9 @@ impl Likeness {
 
     /// The distances once each page is blended with its neighbours. What is peculiar to a page
     /// then fades, and what its subject shares remains.
-    pub fn blended_distances(&self, neighbours: &[Link]) -> Vec<f32> {
+    pub fn blended_distances(&self) -> Vec<f32> {
+        let count = (0.7 * (self.pages as f32).sqrt()) as usize;
+        let neighbours = self.neighbours(count.clamp(1, BLENDED_NEIGHBOURS));
         let blend = |links: &[Link]| {
             let others = links.iter().map(|link| (link.to as usize, link.weight));
             others

@@ -22,7 +22,6 @@ use serde::{Deserialize, Serialize};
 pub use agreement::Agreement;
 pub use labels::Labels;
 use partition::Divider;
-pub use sample::SAMPLE_PAGES;
 use sample::{Sample, Spread};
 
 use super::roll::Roll;

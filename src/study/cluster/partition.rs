@@ -8,14 +8,18 @@ use super::means::{k_means, settle};
 use super::medoids::k_medoids;
 use super::tree::Tree;
 use crate::progress::Progress;
-use crate::study::network::{Link, modularity};
+use crate::study::network::modularity;
 
 /// The most clusters that are chosen unasked.
 const MAX_CHOSEN_CLUSTERS: usize = 40;
+/// The search ends once so many more clusters have brought no gain.
+const PATIENCE_CLUSTERS: usize = 12;
 /// A branch with less than this share of the mean cluster's pages is taken for strays.
 const STRAY_SHARE: f32 = 0.12;
 /// Below 1, since plain modularity splits a large subject into parts of the size of the others.
-const RESOLUTION: f64 = 0.7;
+const RESOLUTION: f64 = 0.75;
+/// The neighbours by which a page judges the clusters. With fewer, any subject seems to have parts.
+const JUDGING_NEIGHBOURS: usize = 20;
 
 /// The sample's clusters.
 #[derive(Default)]
@@ -32,17 +36,15 @@ pub struct Partition {
 pub struct Divider<'a> {
     likeness: &'a Likeness,
     algorithm: Algorithm,
-    neighbours: Vec<Link>,
     tree: Option<Tree>,
 }
 
 impl<'a> Divider<'a> {
     /// Does the work that does not depend on the number.
     pub fn new(likeness: &'a Likeness, algorithm: Algorithm) -> Self {
-        let neighbours = likeness.neighbours();
         let grow = |distances, method| Some(Tree::grow(distances, likeness.pages(), method));
         let tree = match algorithm {
-            Algorithm::Neighbours => grow(likeness.blended_distances(&neighbours), Method::Average),
+            Algorithm::Neighbours => grow(likeness.blended_distances(), Method::Average),
             Algorithm::Agglomerative => grow(likeness.distances(), Method::Average),
             Algorithm::Ward => grow(
                 likeness.distances().into_iter().map(f32::sqrt).collect(),
@@ -53,7 +55,6 @@ impl<'a> Divider<'a> {
         Self {
             likeness,
             algorithm,
-            neighbours,
             tree,
         }
     }
@@ -77,17 +78,23 @@ impl<'a> Divider<'a> {
 
     /// The clusters that best keep each page with its nearest neighbours.
     pub fn choose(&self, progress: &mut Progress) -> Partition {
-        let most = (self.likeness.pages() / 2).min(MAX_CHOSEN_CLUSTERS);
-        let mut best = (f64::NEG_INFINITY, None);
+        let pages = self.likeness.pages();
+        let neighbours = self
+            .likeness
+            .neighbours((pages / 4).clamp(1, JUDGING_NEIGHBOURS));
+        let most = (pages / 2).min(MAX_CHOSEN_CLUSTERS);
+        let mut best = (f64::NEG_INFINITY, self.divide(1));
         for k in 2..=most {
             progress.advance("trying numbers of clusters", k as u64, Some(most as u64));
             let partition = self.divide(k);
-            let score = modularity(&self.neighbours, &partition.groups, RESOLUTION);
+            let score = modularity(&neighbours, &partition.groups, RESOLUTION);
             if score > best.0 {
-                best = (score, Some(partition));
+                best = (score, partition);
+            } else if k >= best.1.k + PATIENCE_CLUSTERS {
+                break;
             }
         }
-        best.1.unwrap_or_else(|| self.divide(1))
+        best.1
     }
 }
 

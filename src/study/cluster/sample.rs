@@ -11,8 +11,8 @@ use crate::progress::Progress;
 use crate::study::roll::Roll;
 use crate::study::{DocumentId, Index};
 
-/// The most pages whose every pair is compared. That takes 16 MB.
-pub const SAMPLE_PAGES: usize = 2000;
+/// The most pages whose every pair is compared. That takes 9 MB.
+const SAMPLE_PAGES: usize = 1500;
 
 /// Some or all of a pile's pages, as points.
 pub struct Sample<'a> {

@@ -104,7 +104,7 @@ struct Wording {
 #[derive(Default)]
 struct Quoted {
     forms: Counts<String>,
-    /// From 0 to 1: an everyday word, or a lone Chinese character, makes a poor label.
+    /// From 0 to 1: an everyday word, a symbol such as "km", or a lone Chinese character makes a poor label.
     aptness: f32,
 }
 
@@ -152,7 +152,7 @@ impl Wording {
             let form = word.text();
             let quoted = self.stems.entry(term.stem).or_default();
             quoted.forms.add(form.to_owned());
-            let is_scrap = form.chars().nth(1).is_none();
+            let is_scrap = form.chars().count() < if form.is_ascii() { 3 } else { 2 };
             quoted.aptness = term.rarity.value().min(if is_scrap { 0.4 } else { 1.0 });
             if let Some((stem, first)) = before.filter(|before| before.0 != term.stem) {
                 self.pairs

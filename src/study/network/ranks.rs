@@ -53,6 +53,8 @@ pub fn pagerank(nodes: usize, links: &[Link], progress: &mut Progress) -> Vec<f6
 }
 
 /// Each node's score as a hub, and as an authority. Each list sums to 1, or to 0 without votes.
+///
+/// A vote is crossed twice in a round, so each crossing takes the root of its weight.
 pub fn hits(nodes: usize, links: &[Link], progress: &mut Progress) -> (Vec<f64>, Vec<f64>) {
     let shares = |mut scores: Vec<f64>| {
         let sum = scores.iter().sum::<f64>().max(f64::MIN_POSITIVE);
@@ -62,9 +64,9 @@ pub fn hits(nodes: usize, links: &[Link], progress: &mut Progress) -> (Vec<f64>,
     let mut authorities = Vec::new();
     let hubs = settle(nodes, "rounds of HITS", progress, |hubs| {
         authorities = vec![0.0; nodes];
-        votes(links).for_each(|(from, to, weight)| authorities[to] += hubs[from] * weight);
+        votes(links).for_each(|(from, to, weight)| authorities[to] += hubs[from] * weight.sqrt());
         let mut next = vec![0.0; nodes];
-        votes(links).for_each(|(from, to, weight)| next[from] += authorities[to] * weight);
+        votes(links).for_each(|(from, to, weight)| next[from] += authorities[to] * weight.sqrt());
         shares(next)
     });
     (hubs, shares(authorities))
