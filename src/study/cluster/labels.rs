@@ -5,12 +5,15 @@ use std::io::Read;
 use anyhow::{Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::settings::parse_address;
 use crate::study::{DocumentId, Index};
 use crate::thesaurus::records;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
+/// The rows that show how the table is laid out, any titles above it included.
+const OPENING_ROWS: usize = 50;
 /// What the column of labels may be called, in order of preference.
 const HEADINGS: [&str; 6] = ["label", "subject", "class", "category", "topic", "name"];
 
@@ -44,7 +47,9 @@ impl Labels {
                 return Ok(());
             };
             let next = numbers.len();
-            let number = *numbers.entry(label.to_lowercase()).or_insert(next);
+            let number = *numbers
+                .entry(label.nfkc().collect::<String>().to_lowercase())
+                .or_insert(next);
             let earlier = labels.of_page.insert(page.id, number);
             ensure!(
                 earlier.is_none_or(|earlier| earlier == number),
@@ -66,45 +71,62 @@ impl Labels {
 
 /// Calls `each` with the URL and the label of each row that has both.
 fn each_row(text: &str, mut each: impl FnMut(&str, &str) -> Result<()>) -> Result<()> {
-    let is_comment = |line: &&str| line.trim().is_empty() || line.starts_with('#');
-    let first = text
-        .split(['\r', '\n'])
-        .find(|line| !is_comment(line))
-        .unwrap_or_default();
-    let columns = |&separator: &u8| records(first, separator).next().map_or(0, |row| row.len());
-    let separator = b"\t;,"
+    let rows = |separator| {
+        records(text, separator)
+            .filter(|row| row.iter().any(|cell| !cell.is_empty()) && !row[0].starts_with('#'))
+    };
+    let divided = |&separator: &u8| {
+        rows(separator)
+            .take(OPENING_ROWS)
+            .filter(|row| row.len() > 1)
+            .count()
+    };
+    // Of equals the last is taken, and a tab is the least likely to be part of a cell.
+    let separator = b",;\t"
         .iter()
         .copied()
-        .find(|separator| columns(separator) > 1);
-    let mut rows = records(text, separator.unwrap_or(b' '))
-        .filter(|row| row.iter().any(|cell| !cell.is_empty()) && !row[0].starts_with('#'))
-        .peekable();
+        .max_by_key(divided)
+        .filter(|best| divided(best) > 0);
+    let separator = separator.unwrap_or(b' ');
+    let opening: Vec<_> = rows(separator).take(OPENING_ROWS).collect();
     let address_in = |row: &csv::StringRecord| {
         let is_address = |cell: &str| parse_address(cell).is_ok();
         let with_scheme = row
             .iter()
             .position(|cell| cell.contains("://") && is_address(cell));
-        with_scheme.or_else(|| row.iter().position(is_address))
+        with_scheme
+            .or_else(|| row.iter().position(is_address))
+            .filter(|_| row.len() > 1)
     };
-    let header = rows.next_if(|row| address_in(row).is_none());
-    let named = |name: &&str| {
-        header
-            .as_ref()?
-            .iter()
-            .position(|cell| cell.eq_ignore_ascii_case(name))
-    };
-    let Some(url_at) = named(&"url").or_else(|| address_in(rows.peek()?)) else {
+    let mut numbered = opening.iter().enumerate();
+    let Some((start, address_at)) = numbered.find_map(|(at, row)| Some((at, address_in(row)?)))
+    else {
         return Ok(());
     };
-    let label_at = HEADINGS
+    let named = |name: &&str| {
+        let column =
+            |row: &csv::StringRecord| row.iter().position(|cell| cell.eq_ignore_ascii_case(name));
+        opening[..start]
+            .iter()
+            .filter(|row| row.len() > 1)
+            .find_map(column)
+    };
+    let url_at = named(&"url").unwrap_or(address_at);
+    let width = opening[..=start]
         .iter()
-        .find_map(named)
-        .unwrap_or(usize::from(url_at == 0));
-    let width = header
-        .as_ref()
-        .or(rows.peek())
-        .map_or(0, csv::StringRecord::len);
-    for row in rows {
+        .map(csv::StringRecord::len)
+        .max()
+        .unwrap_or(0);
+    let is_filled = |&at: &usize| {
+        opening[start..]
+            .iter()
+            .any(|row| row.get(at).is_some_and(|cell| !cell.is_empty()))
+    };
+    let first_other = || (0..width).filter(|&at| at != url_at).find(is_filled);
+    let Some(label_at) = HEADINGS.iter().find_map(named).or_else(first_other) else {
+        return Ok(());
+    };
+    for row in rows(separator).skip(start) {
         let line = row.position().map_or(0, csv::Position::line);
         ensure!(
             row.iter().skip(width).all(str::is_empty),
@@ -140,6 +162,7 @@ mod tests {
         for text in [
             "http://a.test/1,sea birds\nhttp://a.test/2,ink\n",
             "# mine\n\nURL;Thema\r\n a.test/1 ; sea birds \r\n;\r\nhttp://a.test/2#top;ink\r\nhttp://a.test/3;",
+            "My subjects\nsep=,\n,page,kind\n,http://a.test/1,sea birds\n,http://a.test/2,ink",
             "sea birds\thttp://a.test/1\rink\thttp://a.test/2",
             "url,title,Label\nhttp://a.test/1,\"Terns; gulls\",sea birds\nhttp://a.test/2,x,\"ink\"",
             "http://a.test/1 \"sea birds\"\nhttp://a.test/2 ink",
