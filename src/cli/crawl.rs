@@ -360,7 +360,7 @@ fn example_in_pile(example: &str, keep: &mut dyn FnMut(&Path) -> Result<String>)
 }
 
 /// Reports each bad line of a file of seeds, and says whether any is good.
-fn check_seeds(list: &Path, shown: &Path, problems: &mut Vec<String>) -> Result<bool> {
+pub(super) fn check_seeds(list: &Path, shown: &Path, problems: &mut Vec<String>) -> Result<bool> {
     let (mut has_good, mut bad, shown) = (false, 0, shown.display());
     let unreadable = || format!("cannot read {shown}");
     let each = |line, seed: Result<_>| {

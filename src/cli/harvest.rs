@@ -1,12 +1,15 @@
 //! Runs a crawl in the real world: on disk, over sockets, by the system's clock.
 
 use std::io;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::signals::{self, Stop};
-use crate::crawl::{self, Ending, Manners, MemoryPlan, Operator, Orders, SystemClock, World};
+use crate::crawl::{
+    self, Courier, Ending, Manners, MemoryPlan, Operator, Orders, Premises, SystemClock, World,
+};
 use crate::net::Network;
 use crate::pile::{Commit, Pause, Phase, Row};
 use crate::service::Turn;
@@ -24,15 +27,47 @@ pub fn harvest(
     stop: &Stop,
     operator: &mut dyn Operator,
 ) -> Result<Ending> {
-    let turn = Turn {
+    let manners = &mut Manners::default();
+    take_turn(lone_turn(disk, settings, orders, manners), stop, operator)
+}
+
+/// A run that no service has a part in.
+pub fn lone_turn<'a>(
+    disk: &'a Disk,
+    settings: &'a Settings,
+    orders: Orders,
+    manners: &'a mut Manners,
+) -> Turn<'a> {
+    Turn {
         disk,
         folder: Folder::new(disk.clone()),
         settings,
         orders,
-        manners: &mut Manners::default(),
+        manners,
         bell: None,
-    };
-    take_turn(turn, stop, operator)
+    }
+}
+
+/// What a check of links needs for a turn.
+pub fn premises<'a>(
+    turn: Turn<'a>,
+    stop: &Stop,
+    operator: &'a mut dyn Operator,
+) -> Result<Premises<'a>> {
+    static CLOCK: LazyLock<SystemClock> = LazyLock::new(SystemClock::default);
+    let (mut courier, asked) = (Courier::new(turn.disk, turn.settings)?, stop.clone());
+    stop.wake(courier.network())?;
+    (turn.bell).map_or(Ok(()), |bell| courier.network().wake_on_unread(bell))?;
+    courier.stop_when(move || asked.is_asked());
+    Ok(Premises {
+        folder: turn.folder,
+        settings: turn.settings,
+        courier,
+        clock: &*CLOCK,
+        operator,
+        manners: turn.manners,
+        turn: turn.orders.turn,
+    })
 }
 
 /// As [`harvest`], for a run that is one of several.

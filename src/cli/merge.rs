@@ -11,6 +11,7 @@ use super::output::{log, printable};
 use super::phrases::count;
 use super::piles;
 use crate::handover;
+use crate::links::{EVENTS_LOCK, lock_events};
 use crate::pile::{ARCHIVE, LOCK, STATE, STEERING_LOCK};
 use crate::storage::{DRAFT_SUFFIX, Disk, Folder};
 
@@ -51,7 +52,11 @@ impl Merge {
         );
         fs::create_dir_all(&self.into).with_context(|| format!("cannot create {name}"))?;
         into.sync_name("../")?;
-        let _locks = (piles::lock(&disk)?, piles::lock_steering(&disk)?);
+        let _locks = (
+            piles::lock(&disk)?,
+            piles::lock_steering(&disk)?,
+            lock_events(&disk)?,
+        );
         let merged = handover::merge(&into, &sources)?;
         merged
             .notices
@@ -80,7 +85,15 @@ impl Merge {
 
 /// Whether a name is one that an empty drive has, or that a merge leaves if it is cut short at once.
 fn may_precede_pile(name: &str) -> bool {
-    [ARCHIVE, STATE, LOCK, STEERING_LOCK, "lost+found"].contains(&name)
+    [
+        ARCHIVE,
+        STATE,
+        LOCK,
+        STEERING_LOCK,
+        EVENTS_LOCK,
+        "lost+found",
+    ]
+    .contains(&name)
         || name.starts_with('.')
         || name.ends_with(DRAFT_SUFFIX)
 }

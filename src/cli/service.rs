@@ -11,10 +11,12 @@ use super::progress::summary;
 use super::signals::Stop;
 use super::{harvest, phrases};
 use crate::crawl::{Ending, Operator};
+use crate::links::watch::{self, Checked};
 use crate::pile::Commit;
+use crate::progress::Progress;
 use crate::service::{self, Turn, Workplace};
 
-/// Keep harvesting: take piles in turn, and visit their sources again.
+/// Keep harvesting: take piles in turn, visit their sources again, and check their links.
 #[derive(FromArgs)]
 #[argh(subcommand, name = "service")]
 pub struct Service {
@@ -43,6 +45,16 @@ struct Process {
 impl Workplace for Process {
     fn crawl(&self, turn: Turn<'_>, operator: &mut dyn Operator) -> Result<Ending> {
         harvest::take_turn(turn, &self.stop, operator)
+    }
+
+    fn check(&self, turn: Turn<'_>, operator: &mut dyn Operator) -> Result<Checked> {
+        let disk = turn.disk;
+        let premises = harvest::premises(turn, &self.stop, operator)?;
+        let checked = watch::check(disk, premises, None, &mut Progress::silent())?;
+        if checked.requests > 0 {
+            self.report(disk.root(), &super::links::summary(&checked));
+        }
+        Ok(checked)
     }
 
     fn describe(&self, state: &Commit) -> String {

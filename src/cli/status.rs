@@ -11,7 +11,9 @@ use super::fleet::Fleet;
 use super::output::{Format, Listing, printable, stdout};
 use super::phrases::{self, count, grouped, size};
 use super::piles;
+use crate::links::watch::{Health, State, health};
 use crate::pile::{Commit, Phase};
+use crate::settings::Settings;
 use crate::steward::Condition;
 
 const COLUMNS: &[&str] = &[
@@ -45,13 +47,16 @@ pub struct Status {
 
 impl Status {
     pub fn run(self) -> Result<()> {
-        let (disk, _) = piles::existing(&self.pile)?;
-        let condition = Condition::of(&disk)?;
+        let (disk, folder) = piles::existing(&self.pile)?;
+        let (condition, links) = (Condition::of(&disk)?, health(&folder).ok().flatten());
         let (state, errors) = (&condition.state, &condition.engine_errors);
         let fleet = Fleet::of(&disk, state, condition.is_running || condition.is_served)?;
         if self.format == Format::Table {
             let mut out = stdout();
-            if condition.is_served {
+            let settings = Settings::load(&folder).ok().flatten();
+            if settings.is_some_and(|settings| !settings.has_harvest()) {
+                writeln!(out, "The pile only watches links.")?;
+            } else if condition.is_served {
                 let sentence = condition.phrase().1;
                 writeln!(
                     out,
@@ -61,6 +66,7 @@ impl Status {
             } else {
                 write_report(&mut out, state, condition.is_running)?;
             }
+            links.map_or(Ok(()), |links| write_health(&mut out, &links))?;
             for (index, (engine, error)) in errors.iter().enumerate() {
                 let heading = if index == 0 {
                     "\nLast errors of search engines\n"
@@ -82,9 +88,40 @@ impl Status {
         if let Some(fleet) = fleet {
             row["fleet"] = fleet.record();
         }
+        row["links"] = links.as_ref().map(health_record).into();
         listing.row(&row)?;
         Ok(listing.finish()?)
     }
+}
+
+fn health_record(health: &Health) -> Value {
+    let mut record = json!({
+        "checked": health.finished.map(phrases::moment),
+        "unfinished": health.is_unfinished,
+        "offline": health.is_offline,
+    });
+    for state in State::ALL {
+        record[state.name()] = health.count(state).into();
+    }
+    record
+}
+
+fn write_health(out: &mut dyn Write, health: &Health) -> io::Result<()> {
+    let remark = match health {
+        Health {
+            is_offline: true, ..
+        } => "; offline: no site answered",
+        Health {
+            is_unfinished: true,
+            ..
+        } => "; the check is not finished",
+        _ => "",
+    };
+    let (summary, date) = (health.summary(), phrases::date(health.time));
+    writeln!(
+        out,
+        "\nLinks         {summary}\nLast check    {date}{remark}"
+    )
 }
 
 fn record(condition: &Condition) -> Value {

@@ -12,6 +12,7 @@ use super::phrases::count;
 use super::piles;
 use crate::crawl::Operator;
 use crate::handover::{MANIFEST, is_copy, unfinished_in};
+use crate::links::{EVENTS, lock_events};
 use crate::storage::{Disk, Folder, SpoolPool};
 use crate::verify::{Findings, Problem, repair, verify};
 
@@ -95,7 +96,13 @@ impl Verify {
             "--repair takes one pile. To mend a stick, run `haypile sync --recheck` from its pile, \
              or merge it into a new pile and repair that"
         );
-        let _locks = (piles::lock(&disk)?, piles::lock_steering(&disk)?);
+        let _locks = (
+            piles::lock(&disk)?,
+            piles::lock_steering(&disk)?,
+            (disk.root().join(EVENTS).exists())
+                .then(|| lock_events(&disk))
+                .transpose()?,
+        );
         let findings = verify(&pile)?;
         for problem in &findings.problems {
             log(&printable(&format!(

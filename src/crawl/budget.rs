@@ -101,6 +101,10 @@ impl Crawl<'_> {
     pub(super) fn count_traffic(&mut self) {
         let total = self.network.traffic_bytes();
         let bytes = total - std::mem::replace(&mut self.budget.counted_traffic, total);
+        self.book_traffic(bytes);
+    }
+
+    pub(super) fn book_traffic(&mut self, bytes: u64) {
         if bytes > 0 {
             let today = self.local_time().date();
             let month = billing_month_number(today, self.settings.budget.billing_day);

@@ -38,6 +38,7 @@ fn has_listing_type(head: &Head) -> bool {
     head.media_type().is_some_and(is_one)
 }
 
+/// Whether a reply is of a kind that can be read as a page, a sitemap or a feed.
 pub fn is_page_or_listing(head: &Head) -> bool {
     is_readable(head) || has_listing_type(head)
 }

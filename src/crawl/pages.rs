@@ -343,19 +343,17 @@ impl Crawl<'_> {
     }
 }
 
+/// Whether a URL is that of its site's front page.
+pub fn names_front_page(url: &Url) -> bool {
+    let name = url.path().split('.').next().unwrap_or_default();
+    let is_front = |front: &&str| name.eq_ignore_ascii_case(front);
+    ["/", "/index", "/default", "/home"].iter().any(is_front) && url.query().is_none()
+}
+
 fn describe(arrival: &Arrival, reading: &Reading, digest: Digest) -> Page {
     let facts = &reading.facts;
     // Many sites name their front page as the canonical URL of every page.
-    let is_credible = |canonical: &&Url| {
-        let name = canonical
-            .path()
-            .split('.')
-            .next()
-            .unwrap_or_default()
-            .to_ascii_lowercase();
-        !matches!(name.as_str(), "/" | "/index" | "/default" | "/home")
-            || canonical.query().is_some()
-    };
+    let is_credible = |canonical: &&Url| !names_front_page(canonical);
     let canonical = facts
         .canonical
         .as_ref()

@@ -50,7 +50,7 @@ pub fn recatalogue(
     Ok(crawl.save_all()?)
 }
 
-struct Unplugged;
+pub struct Unplugged;
 
 impl Network for Unplugged {
     fn start(&mut self, _ticket: Ticket, _request: Request) {}

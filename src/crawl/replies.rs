@@ -343,13 +343,7 @@ impl Crawl<'_> {
             time: self.time.date(),
             lead: link.lead,
             evidence: link.evidence,
-            cut: match reply.ending {
-                Ending::Whole | Ending::Unwanted => None,
-                Ending::Paused => Some(Cut::OffTopic),
-                Ending::TooLong => Some(Cut::Length),
-                Ending::TimedOut => Some(Cut::Time),
-                Ending::Disconnected => Some(Cut::Disconnect),
-            },
+            cut: cut_of(reply.ending),
             head: reply.head,
             body: reply.body,
             address: reply.address,
@@ -370,6 +364,17 @@ pub fn asked_pause(head: &Head, date: u64) -> Option<Duration> {
 /// Whether a reply that asks for this pause turns the request away as one too many.
 pub fn is_throttling(head: &Head, asked: Option<Duration>) -> bool {
     head.status() == 429 || head.status() == 503 && asked.is_some()
+}
+
+/// Why a body that ends so is not whole, if it is not.
+pub fn cut_of(ending: Ending) -> Option<Cut> {
+    match ending {
+        Ending::Whole | Ending::Unwanted => None,
+        Ending::Paused => Some(Cut::OffTopic),
+        Ending::TooLong => Some(Cut::Length),
+        Ending::TimedOut => Some(Cut::Time),
+        Ending::Disconnected => Some(Cut::Disconnect),
+    }
 }
 
 pub fn setback_for(failure: &Failure) -> Setback {

@@ -9,6 +9,8 @@ use super::copy::{self, Checked, Extent};
 use super::manifest::{HARVEST, Manifest, copy_name, folders_in};
 use super::{MERGED, REPORT, free, mail, pages, published, wishes};
 use crate::crawl::TOPIC;
+use crate::links::watch::HEALTH;
+use crate::links::{EVENTS, last_event, unite_events};
 use crate::pile::{
     ADOPTED, ARCHIVE, CATALOG, FREED, Format, Location, Log, STEERING, Segment, Steering, Survey,
     View, phrases,
@@ -25,7 +27,7 @@ const LAST_SYNC_FORMAT: Format = Format {
     version: 1,
 };
 /// The files that are replaced whole, and so travel whole.
-const WHOLE_FILES: &[&str] = &[TOPIC, ADOPTED, FREED, MERGED, REPORT, SETTINGS];
+const WHOLE_FILES: &[&str] = &[TOPIC, ADOPTED, FREED, MERGED, REPORT, SETTINGS, HEALTH];
 
 /// What a sync is to do.
 #[derive(Clone, Copy, Debug, Default)]
@@ -165,6 +167,10 @@ fn hand_over(
         copy.remove(STEERING)?;
     }
     wishes::unite(pile, &copy)?;
+    if last_event(&copy).is_err_and(|error| is_header_lost(&error)) {
+        copy.remove(EVENTS)?;
+    }
+    unite_events(pile, &copy)?;
     // The catalog comes last, so that it never names a record which the stick lacks.
     for part in parts {
         let original = open(pile, &part.name)?;

@@ -132,6 +132,29 @@ impl Event {
         }
     }
 
+    /// One event for each triple that went or came.
+    pub fn by_triple(&self) -> impl Iterator<Item = Self> {
+        let removed = self.removed.iter().map(|line| (Change::Remove, line));
+        let lines = removed.chain(self.added.iter().map(|line| (Change::Create, line)));
+        lines.map(|(change, line)| Self {
+            sequence: self.sequence,
+            reason: self.reason.clone(),
+            ..Self::of_triple(self.time, change, line)
+        })
+    }
+
+    /// The create or the remove of a triple, given as a line of N-Triples.
+    pub fn of_triple(time: u64, change: Change, line: &str) -> Self {
+        let subject = line.split(' ').next().unwrap_or_default();
+        let mut event = Self::at(time, change, subject.trim_matches(['<', '>']));
+        event.level = Level::Triple;
+        match change {
+            Change::Remove => event.removed.push(line.to_owned()),
+            _ => event.added.push(line.to_owned()),
+        }
+        event
+    }
+
     /// The event as a row of a listing.
     pub fn row(&self) -> Value {
         json!({

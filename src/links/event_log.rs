@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Event;
 use crate::pile::{Format, Log};
-use crate::storage::{Disk, Folder};
+use crate::storage::{Disk, Folder, Lock};
 
 /// The file's name.
 pub const EVENTS: &str = "events";
@@ -15,7 +15,7 @@ pub const EVENTS_FORMAT: Format = Format {
     version: 1,
 };
 /// The lock that whoever adds events holds.
-const EVENTS_LOCK: &str = "events.lock";
+pub const EVENTS_LOCK: &str = "events.lock";
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 /// The most that is kept of each of an event's four lists, so that it fits a frame of the log.
 pub const MAX_DETAIL_BYTES: usize = 256 * 1024;
@@ -58,11 +58,40 @@ pub fn read_events<E: From<io::Error>>(
 
 /// Numbers events and adds them durably. Gives the sequence number of the log's last.
 pub fn add_events(disk: &Disk, events: impl IntoIterator<Item = Event>) -> io::Result<u64> {
+    let _lock = lock_events(disk)?;
+    append(&Folder::new(disk.clone()), events.into_iter().map(Ok))
+}
+
+/// The right to add to a pile's events.
+pub fn lock_events(disk: &Disk) -> io::Result<Lock> {
     let busy = || io::Error::other("another haypile has been adding events for 30 seconds");
-    let _lock = disk.lock(EVENTS_LOCK, LOCK_PATIENCE)?.ok_or_else(busy)?;
-    let mut log = Log::append(&Folder::new(disk.clone()), EVENTS, EVENTS_FORMAT)?;
+    disk.lock(EVENTS_LOCK, LOCK_PATIENCE)?.ok_or_else(busy)
+}
+
+/// Adds to `into` the events that only `from` has, in their order, and counts them. The caller has
+/// the right to add to `into`.
+pub fn unite_events(from: &Folder, into: &Folder) -> io::Result<u64> {
+    let Some(theirs) = Log::read(from, EVENTS, EVENTS_FORMAT)? else {
+        return Ok(0);
+    };
+    let mut ours = foldhash::HashSet::default();
+    let before = read_events(into, 0, |event| {
+        ours.insert(event.id());
+        io::Result::Ok(())
+    })?;
+    let mut values = theirs.values(0);
+    let all = std::iter::from_fn(|| values.read::<Event>().transpose());
+    let events = all.map(|read| read.map(|(_, event)| event));
+    let is_ours =
+        |event: &io::Result<Event>| event.as_ref().is_ok_and(|it| ours.contains(&it.id()));
+    Ok(append(into, events.filter(|event| !is_ours(event)))? - before)
+}
+
+fn append(folder: &Folder, events: impl Iterator<Item = io::Result<Event>>) -> io::Result<u64> {
+    let mut log = Log::append(folder, EVENTS, EVENTS_FORMAT)?;
     let (_, mut sequence) = last_frame(&log)?;
-    for mut event in events {
+    for event in events {
+        let mut event = event?;
         sequence += 1;
         event.sequence = sequence;
         event.abridge(MAX_DETAIL_BYTES);

@@ -1,5 +1,6 @@
 //! Keeps links alive: detects changes, describes and announces them, follows others', and repairs files.
 
+mod database;
 pub mod diff;
 mod event;
 mod event_log;
@@ -11,9 +12,11 @@ pub mod repair;
 pub mod sparql;
 pub mod triples;
 pub mod vocabulary;
+pub mod watch;
 
 pub use self::event::{Change, Event, Level};
 pub use self::event_log::{
-    EVENTS, EVENTS_FORMAT, MAX_DETAIL_BYTES, add_events, last_event, read_events,
+    EVENTS, EVENTS_FORMAT, EVENTS_LOCK, MAX_DETAIL_BYTES, add_events, last_event, lock_events,
+    read_events, unite_events,
 };
 pub use crate::crawl::{Courier, Delivery, Parcel, Undelivered};

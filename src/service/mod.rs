@@ -10,6 +10,7 @@
 //! service itself: after a power cut every pile is due, and each knows where it stopped.
 
 mod charge;
+mod checks;
 mod lookout;
 mod roster;
 mod supervisor;
@@ -26,6 +27,7 @@ use self::lookout::Lookout;
 use self::roster::Roster;
 use self::supervisor::Supervisor;
 use crate::crawl::{Ending, Manners, Operator, Orders};
+use crate::links::watch::Checked;
 use crate::pile::Commit;
 use crate::settings::Settings;
 use crate::storage::{Disk, Folder};
@@ -46,10 +48,24 @@ pub struct Turn<'a> {
     pub bell: Option<OwnedFd>,
 }
 
+impl Turn<'_> {
+    /// The same turn, for a run after which the caller still has a use for this one.
+    fn again(&mut self) -> std::io::Result<Turn<'_>> {
+        Ok(Turn {
+            folder: self.folder.clone(),
+            manners: self.manners,
+            bell: self.bell.as_ref().map(OwnedFd::try_clone).transpose()?,
+            ..*self
+        })
+    }
+}
+
 /// What a service needs from the program around it.
 pub trait Workplace {
     /// Crawls for one turn.
     fn crawl(&self, turn: Turn<'_>, operator: &mut dyn Operator) -> Result<Ending>;
+    /// Checks links for one turn.
+    fn check(&self, turn: Turn<'_>, operator: &mut dyn Operator) -> Result<Checked>;
     /// A harvest's state in one line.
     fn describe(&self, state: &Commit) -> String;
     /// Tells the user something about a pile or a folder of piles.

@@ -53,7 +53,7 @@ impl Service<'_> {
             shown: None,
         };
         foreman.look_around();
-        workplace.crawl(turn, &mut foreman)
+        super::checks::check_or_crawl(workplace, turn, &mut foreman)
     }
 }
 

@@ -42,29 +42,33 @@ pub fn keep_stream(folder: &Folder, source: &mut dyn Read, path: &Path) -> Resul
         );
     }
     copy.sync()?;
-    // Fit for FAT, and short enough for any file system, with the extension kept.
-    let plain = |letter: char| {
-        if letter.is_alphanumeric() || letter == '.' {
-            letter
-        } else {
-            '-'
-        }
-    };
-    let name: String = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .chars()
-        .map(plain)
-        .collect();
-    let name =
-        name[name.ceil_char_boundary(name.len().saturating_sub(100))..].trim_end_matches('.');
+    let name = plain_name(path);
     let name = format!("{INPUTS}/{:08x}-{name}", hasher.digest() as u32);
     folder.rename(
         &format!("{incoming}{}", crate::storage::DRAFT_SUFFIX),
         &name,
     )?;
     Ok(name)
+}
+
+/// A file's name, fit for FAT and short enough for any file system, with the extension kept.
+fn plain_name(path: &Path) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || letter == '.';
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.replace(|letter| !is_plain(letter), "-");
+    let end = &name[name.ceil_char_boundary(name.len().saturating_sub(100))..];
+    end.trim_end_matches('.').to_owned()
+}
+
+/// What a file is called, whatever its content: the same for a user's path and for any copy of it
+/// that [`keep_input`] has made.
+pub fn input_name(path: &str) -> String {
+    let kept = path
+        .strip_prefix(INPUTS)
+        .and_then(|rest| rest.strip_prefix('/')?.split_once('-'));
+    let is_hash = |hash: &str| hash.len() == 8 && u32::from_str_radix(hash, 16).is_ok();
+    let kept = kept.filter(|(hash, _)| is_hash(hash));
+    plain_name(Path::new(kept.map_or(path, |(_, name)| name)))
 }
 
 /// Reads a list of starting points, one to a line, and calls `each` with the line's number and

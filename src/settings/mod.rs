@@ -5,6 +5,7 @@ mod budget;
 mod file;
 mod inputs;
 mod server;
+mod watching;
 
 use std::collections::BTreeMap;
 
@@ -14,8 +15,9 @@ use serde::{Deserialize, Serialize};
 pub use self::address::{parse_address, parse_host};
 pub use self::budget::{Budget, Hours};
 pub use self::file::SETTINGS;
-pub use self::inputs::{INPUTS, keep_input, keep_stream, read_seeds};
+pub use self::inputs::{INPUTS, input_name, keep_input, keep_stream, read_seeds};
 pub use self::server::{ExposedPassword, Login, SERVER_VARIABLE, Server};
+pub use self::watching::Watching;
 use crate::engines::{Keys, Manners, SearchSettings};
 use crate::focus::Tuning;
 use crate::frontier::{Shard, Strategy};
@@ -138,6 +140,9 @@ pub struct Settings {
     /// The user's tables of records, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub records: BTreeMap<String, RecordTable>,
+    /// Which links are checked, and how often.
+    #[serde(skip_serializing_if = "Watching::is_default")]
+    pub watch: Watching,
 }
 
 /// The settings that an edit of the ontology changes, and that a running crawl follows.
@@ -188,6 +193,7 @@ impl Default for Settings {
             topic: Tuning::default(),
             search: SearchSettings::default(),
             records: BTreeMap::new(),
+            watch: Watching::default(),
         }
     }
 }
@@ -197,7 +203,18 @@ pub fn is_url(example: &str) -> bool {
     example.contains("://")
 }
 
+fn drop_repeats(list: &mut Vec<String>) {
+    let mut seen = foldhash::HashSet::default();
+    list.retain(|item| !item.trim().is_empty() && seen.insert(item.clone()));
+}
+
 impl Settings {
+    /// Whether the pile is meant to crawl, and does not merely watch links.
+    pub fn has_harvest(&self) -> bool {
+        let has_seeds = !self.seeds.is_empty() || !self.seed_files.is_empty();
+        has_seeds || self.has_topic() || self.keep == Keep::All || self.watch.is_default()
+    }
+
     /// Whether anything here describes a topic.
     pub fn has_topic(&self) -> bool {
         !self.examples.is_empty() || !self.terms.is_empty() || self.ontology.is_some()
@@ -303,8 +320,7 @@ impl Settings {
             &mut self.include,
             &mut self.exclude,
         ] {
-            let mut seen = foldhash::HashSet::default();
-            list.retain(|item| !item.trim().is_empty() && seen.insert(item.clone()));
+            drop_repeats(list);
         }
         for (name, value, range) in [
             (
@@ -347,6 +363,7 @@ impl Settings {
             }
         }
         self.search.normalise()?;
+        self.watch.normalise()?;
         self.topic.check().map_err(|problem| anyhow!(problem))
     }
 }

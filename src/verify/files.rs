@@ -7,10 +7,12 @@ use crate::crawl::TOPIC;
 use crate::fleet::{LEDGER, Ledger, Lesson, OUTBOX, OUTBOX_FORMAT, Outbox, Parcel};
 use crate::frontier::{BACKLOG, BACKLOG_FORMAT, Backlog};
 use crate::handover::{LAST_SYNC, LastSync};
+use crate::links::watch::{HEALTH, WATCH, health};
+use crate::links::{EVENTS, EVENTS_FORMAT};
 use crate::ontology::Compiled;
 use crate::pile::{ADOPTED, Adopted, Format, Log, STEERING, STEERING_FORMAT, Segment};
 use crate::settings::{SETTINGS, Settings, is_url};
-use crate::storage::Folder;
+use crate::storage::{Disk, Folder};
 
 pub fn check(folder: &Folder, findings: &mut Findings) -> io::Result<()> {
     match Settings::load(folder) {
@@ -19,7 +21,11 @@ pub fn check(folder: &Folder, findings: &mut Findings) -> io::Result<()> {
         }
         Ok(Some(settings)) => {
             let examples = settings.examples.iter().filter(|example| !is_url(example));
-            let others = settings.ca_file.iter().chain(&settings.ontology);
+            let others = settings
+                .ca_file
+                .iter()
+                .chain(&settings.ontology)
+                .chain(settings.watch.files());
             for name in examples.chain(&settings.seed_files).chain(others) {
                 if folder.read(name)?.is_none() {
                     findings.add(
@@ -59,6 +65,7 @@ pub fn check(folder: &Folder, findings: &mut Findings) -> io::Result<()> {
     for (file, what) in crate::links::publish::problems(folder)? {
         findings.add(&file, what);
     }
+    check_watch(folder, findings)?;
     findings.read(ADOPTED, Adopted::read(folder))?;
     findings.read(LAST_SYNC, LastSync::read(folder))?;
     check_fleet(folder, findings)
@@ -83,6 +90,22 @@ fn check_fleet(folder: &Folder, findings: &mut Findings) -> io::Result<()> {
         if Parcel::open(folder, &name)?.is_none() && folder.read(&name)?.is_some() {
             findings.add(&name, "damaged");
         }
+    }
+    Ok(())
+}
+
+fn check_watch(folder: &Folder, findings: &mut Findings) -> io::Result<()> {
+    if let Some(bytes @ 1..) = findings.read(EVENTS, hole_bytes(folder, EVENTS, EVENTS_FORMAT))? {
+        findings.add(
+            EVENTS,
+            format!("{bytes} bytes are damaged; the events there are lost"),
+        );
+    }
+    findings.read(HEALTH, health(folder))?;
+    if folder.read(WATCH.name)?.is_some()
+        && let Err(error) = WATCH.check(&Disk::new(folder.describe("")))
+    {
+        findings.add(WATCH.name, error.root_cause().to_string());
     }
     Ok(())
 }

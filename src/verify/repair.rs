@@ -12,6 +12,8 @@ use crate::crawl::{Operator, TOPIC, recatalogue, unsound_checkpoints};
 use crate::fleet::{LEDGER, Lesson, OUTBOX, OUTBOX_FORMAT, Outbox, Parcel, unless_damaged};
 use crate::frontier::{BACKLOG, BACKLOG_FORMAT};
 use crate::handover::{LAST_SYNC, MERGED, forget_merged_catalog};
+use crate::links::watch::{HEALTH, WATCH};
+use crate::links::{EVENTS, EVENTS_FORMAT};
 use crate::pile::{
     ADOPTED, ARCHIVE, CATALOG, CATALOG_FORMAT, FREED, Format, Log, Outcome, Pile, Role, STATE,
     STEERING, STEERING_FORMAT, Segment, View, freed_segments, note_freed,
@@ -64,6 +66,16 @@ pub fn repair(
     remove_derived(folder, findings)?;
     if findings.blames(STEERING) {
         salvage(folder, STEERING, STEERING_FORMAT)?;
+    }
+    if findings.blames(EVENTS) {
+        salvage(folder, EVENTS, EVENTS_FORMAT)?;
+    }
+    if findings.blames(WATCH.name) {
+        // The next check starts afresh from the stored pages.
+        keep_aside(folder, WATCH.name)?;
+        for ending in ["-wal", "-shm", ""] {
+            folder.remove(&format!("{}{ending}", WATCH.name))?;
+        }
     }
     let mut records = Vec::new();
     if rebuilds {
@@ -134,7 +146,7 @@ fn remove_derived(folder: &Folder, findings: &Findings) -> io::Result<()> {
             folder.remove(&path)?;
         }
     }
-    let mut dispensable = [TOPIC, ADOPTED, MERGED, LAST_SYNC]
+    let mut dispensable = [TOPIC, ADOPTED, MERGED, LAST_SYNC, HEALTH]
         .into_iter()
         .filter(|name| findings.blames(name));
     dispensable.try_for_each(|name| folder.remove(name))
@@ -153,15 +165,19 @@ fn mend_header(folder: &Folder, name: &str, format: Format) -> io::Result<()> {
     folder.sync_name(name)
 }
 
-fn salvage(folder: &Folder, name: &str, format: Format) -> io::Result<()> {
+fn keep_aside(folder: &Folder, name: &str) -> io::Result<()> {
     let file = folder.write(name)?;
-    if name == STEERING {
-        set_aside(
-            folder,
-            name,
-            &file,
-            std::slice::from_ref(&(0..file.size()?)),
-        )?;
+    set_aside(
+        folder,
+        name,
+        &file,
+        std::slice::from_ref(&(0..file.size()?)),
+    )
+}
+
+fn salvage(folder: &Folder, name: &str, format: Format) -> io::Result<()> {
+    if name != BACKLOG {
+        keep_aside(folder, name)?;
     }
     mend_header(folder, name, format)?;
     let mut whole = Log::draft(folder, name, format)?;

@@ -38,3 +38,7 @@ mod sync;
 mod texts;
 mod user;
 mod verify;
+mod watch_answers;
+mod watch_pages;
+mod watch_sources;
+mod watched;

@@ -55,7 +55,7 @@ fn a_running_crawl_is_synced_as_of_its_last_commit() {
         "--seed",
         &site.url("/1"),
     ]);
-    wait_until("pages are committed", || site.log().len() > 70);
+    wait_until("pages are committed", || site.log().len() > 90);
     for _ in 0..2 {
         user.sync("stick", &[]);
         user.run(&["verify", "stick"]);

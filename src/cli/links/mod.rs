@@ -1,14 +1,20 @@
 //! `haypile links`: one file for each of its commands.
 
+mod check;
+mod decide;
 mod diff;
 mod events;
+mod list;
 pub mod publish;
 mod repair;
+mod show;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use argh::FromArgs;
+
+pub use self::check::summary;
 
 /// Watch pages and linked data, and describe, announce and repair their changes.
 #[derive(FromArgs)]
@@ -21,19 +27,27 @@ pub struct Links {
 #[derive(FromArgs)]
 #[argh(subcommand)]
 enum Command {
-    Diff(diff::Diff),
+    Check(Box<check::Check>),
     Events(events::Events),
-    Publish(publish::Publish),
+    List(list::List),
+    Show(show::Show),
+    Decide(decide::Decide),
+    Diff(diff::Diff),
     Repair(repair::Repair),
+    Publish(publish::Publish),
 }
 
 impl Links {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
-            Command::Diff(command) => return command.run(),
+            Command::Check(command) => return command.run(),
             Command::Events(command) => command.run(),
-            Command::Publish(command) => command.run(),
+            Command::List(command) => command.run(),
+            Command::Show(command) => command.run(),
+            Command::Decide(command) => command.run(),
+            Command::Diff(command) => return command.run(),
             Command::Repair(command) => command.run(),
+            Command::Publish(command) => command.run(),
         }?;
         Ok(ExitCode::SUCCESS)
     }

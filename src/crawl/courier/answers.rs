@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::{Courier, Delivery, Round, Undelivered, robots_request};
+use super::{Courier, Delivery, MAX_SITEMAPS, Round, Undelivered, robots_request};
 use crate::crawl::replies::{MAX_TRIES, asked_pause, is_throttling, setback_for};
 use crate::crawl::robots::{next_hop, rules_in, setback_of};
 use crate::crawl::{Clock, Setback};
 use crate::net::{Ending, Failure, Inflater, Reply, Validators};
-use crate::pile::HostKey;
+use crate::pile::{HostKey, Role};
 
 impl Courier {
     pub(super) fn on_failure(&mut self, ticket: usize, failure: Failure) {
@@ -36,7 +36,7 @@ impl Courier {
             return self.take_robots(round, &reply);
         }
         let (request, can_retry) = (&round.parcel.request, round.tries + 1 < MAX_TRIES);
-        let asked = asked_pause(&reply.head, self.clock.wall());
+        let asked = asked_pause(&reply.head, self.date());
         if is_throttling(&reply.head, asked) {
             self.set_back(&round, Setback::Throttled, asked);
             return match can_retry {
@@ -44,9 +44,16 @@ impl Courier {
                 false => self.finish(round, Err(Undelivered::Resting(Setback::Throttled))),
             };
         }
-        self.host(round.host).history.setback = None;
+        self.hosts
+            .entry(round.host, self.clock.elapsed())
+            .history
+            .setback = None;
         reply.reach = reply.reach.min(request.reach);
         let redirect = reply.head.redirect(&request.url);
+        let is_out_of_scope = |target: &Url| {
+            round.parcel.keeps_to_scope && !self.scope.covers(target.as_str(), Role::Listing, false)
+        };
+        let redirect = redirect.filter(|target| !target.as_ref().is_ok_and(is_out_of_scope));
         match redirect.filter(|_| round.parcel.max_redirects > 0) {
             Some(Ok(target)) if is_followable(&target) => self.redirect(round, target, &reply),
             Some(_) => self.finish(round, Err(Undelivered::BadRedirect)),
@@ -57,6 +64,7 @@ impl Courier {
                 let delivery = Delivery {
                     url: request.url.clone(),
                     redirects: round.redirects.clone(),
+                    reach_asked: round.reach_asked,
                     reply,
                     inflater: None,
                 };
@@ -94,7 +102,7 @@ impl Courier {
         }
         self.release_host(&mut round);
         let Some(mut rules) = rules_in(reply, &mut Inflater::new()) else {
-            let asked = asked_pause(&reply.head, self.clock.wall());
+            let asked = asked_pause(&reply.head, self.date());
             let setback = setback_of(&reply.head, asked);
             self.set_back(&round, setback, asked);
             return match round.tries {
@@ -105,9 +113,9 @@ impl Courier {
         let (now, url) = (self.clock.elapsed(), &round.parcel.request.url);
         self.hosts.entry(round.host, now).obey(&rules, now);
         let reach = reply.reach.min(asked.reach);
-        let sitemaps = rules.take_sitemaps().into_iter();
-        self.sitemaps =
-            Vec::from_iter(sitemaps.filter_map(|it| Some((url.join(&it).ok()?, reach))));
+        let named = rules.take_sitemaps().into_iter();
+        let named = named.filter_map(|name| Some((round.host, url.join(&name).ok()?, reach)));
+        (self.sitemaps).extend(named.take(MAX_SITEMAPS - self.sitemaps.len()));
         round.is_cleared = rules.allows(url);
         self.robots.insert(url, rules, now);
         match round.is_cleared {
@@ -117,13 +125,13 @@ impl Courier {
     }
 
     fn set_back(&mut self, round: &Round, setback: Setback, asked: Option<Duration>) {
-        let (now, date) = (self.clock.elapsed(), self.clock.wall());
+        let (now, date) = (self.clock.elapsed(), self.date());
         self.host(round.host).set_back(setback, asked, now, date);
     }
 
     fn retry(&mut self, mut round: Round) {
         round.tries += 1;
-        self.waiting.push_back(round);
+        self.waiting.push_front(round);
     }
 }
 

@@ -27,11 +27,19 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// After so many failures in a row, a host's parcels fail at once while it rests.
 const FAILURES_OF_DOWN_HOST: u8 = 2;
 
+/// Until they are taken, no more sitemaps are noted.
+const MAX_SITEMAPS: usize = 256;
+/// The tag of the parcel that goes before all others.
+const EXPRESS: u64 = u64::MAX;
+
 /// Makes requests politely: one at a time with [`Courier::fetch`], or many at once with
 /// [`Courier::send`] and [`Courier::receive`].
 pub struct Courier {
     network: Fetcher,
+    pub(super) spools: SpoolPool,
     clock: SystemClock,
+    /// What must be added to the clock's reading.
+    pub(super) clock_error_s: i64,
     scope: Scope,
     pub(super) hosts: Hosts,
     robots: RobotsCache,
@@ -41,8 +49,8 @@ pub struct Courier {
     flights: Vec<Option<Round>>,
     done: VecDeque<(u64, Result<Delivery, Undelivered>)>,
     should_stop: Box<dyn Fn() -> bool>,
-    /// Those that the latest robots.txt named, each with the reach that it grants.
-    pub(super) sitemaps: Vec<(Url, Reach)>,
+    /// Those that robots.txt files have named, each with its host and the reach that it grants.
+    pub(super) sitemaps: Vec<(HostKey, Url, Reach)>,
 }
 
 /// A parcel on its way.
@@ -50,6 +58,7 @@ struct Round {
     tag: u64,
     parcel: Parcel,
     host: HostKey,
+    reach_asked: Reach,
     redirects: Vec<(Url, u16)>,
     tries: u8,
     /// The request for robots.txt that must come first, and the redirects that led to it.
@@ -79,8 +88,10 @@ impl Courier {
         let (folder, plan) = (Folder::new(disk.clone()), MemoryPlan::new(settings));
         let spools = SpoolPool::new(plan.spool_bytes, disk.root());
         Ok(Self {
-            network: fetcher(&folder, settings, spools)?,
+            network: fetcher(&folder, settings, spools.clone())?,
+            spools,
             clock: SystemClock::default(),
+            clock_error_s: 0,
             scope: Scope::new(&folder, settings, &Steering::read(&folder)?)?,
             hosts: Hosts::new(plan.hosts_bytes),
             robots: RobotsCache::new(plan.robots_bytes),
@@ -106,19 +117,36 @@ impl Courier {
 
     /// Delivers one parcel, and waits for the answer. Others that were sent go on meanwhile.
     pub fn fetch(&mut self, parcel: Parcel) -> Result<Delivery, Undelivered> {
-        const OWN_TAG: u64 = u64::MAX;
-        self.send(OWN_TAG, parcel);
-        loop {
-            let wake_at = self.start_rounds();
-            if let Some(at) = self.done.iter().position(|(tag, _)| *tag == OWN_TAG) {
-                return self.done.remove(at).expect("it was just found").1;
+        self.send_express(parcel);
+        while !(self.should_stop)() {
+            if let Some(answer) = self.receive_express(None)? {
+                return answer;
             }
-            if (self.should_stop)() {
-                self.abandon();
-                return Err(Undelivered::Stopped);
-            }
-            self.wait(wake_at)?;
         }
+        self.abandon();
+        Err(Undelivered::Stopped)
+    }
+
+    pub(super) fn send_express(&mut self, parcel: Parcel) {
+        self.send(EXPRESS, parcel);
+        self.waiting.rotate_right(1);
+    }
+
+    pub(super) fn receive_express(
+        &mut self,
+        timeout: Option<Duration>,
+    ) -> io::Result<Option<Result<Delivery, Undelivered>>> {
+        let place = |courier: &Self| courier.done.iter().position(|(tag, _)| *tag == EXPRESS);
+        let wake_at = self.start_rounds();
+        if place(self).is_none() {
+            self.wait(wake_at, timeout)?;
+        }
+        Ok(place(self).and_then(|at| Some(self.done.remove(at)?.1)))
+    }
+
+    /// The bytes sent and received so far.
+    pub fn traffic_bytes(&self) -> u64 {
+        self.network.traffic_bytes()
     }
 
     /// Whether another parcel should be sent before the next answer is taken.
@@ -136,6 +164,7 @@ impl Courier {
         self.waiting.push_back(Round {
             tag,
             host: HostKey::of(parcel.request.url.as_str()),
+            reach_asked: parcel.request.reach,
             parcel,
             redirects: Vec::new(),
             tries: 0,
@@ -151,8 +180,7 @@ impl Courier {
     ) -> io::Result<Option<(u64, Result<Delivery, Undelivered>)>> {
         let wake_at = self.start_rounds();
         if self.done.is_empty() && (self.held() > 0 || timeout.is_some()) {
-            let latest = timeout.map(|timeout| self.clock.elapsed() + timeout);
-            self.wait(sooner(wake_at, latest))?;
+            self.wait(wake_at, timeout)?;
         }
         Ok(self.done.pop_front())
     }
@@ -172,14 +200,18 @@ impl Courier {
         self.done.clear();
     }
 
-    fn wait(&mut self, until: Option<Duration>) -> io::Result<()> {
-        let timeout = until.map(|time| time.saturating_sub(self.clock.elapsed()));
-        match self.network.wait(timeout)? {
+    fn wait(&mut self, until: Option<Duration>, timeout: Option<Duration>) -> io::Result<()> {
+        let left = until.map(|time| time.saturating_sub(self.clock.elapsed()));
+        match self.network.wait(sooner(left, timeout))? {
             Event::Replied(ticket, reply) => self.on_reply(ticket, reply),
             Event::Failed(ticket, failure) => self.on_failure(ticket, failure),
             Event::Woken => {}
         }
         Ok(())
+    }
+
+    fn date(&self) -> u64 {
+        self.clock.wall().saturating_add_signed(self.clock_error_s)
     }
 
     fn host(&mut self, key: HostKey) -> &mut Host {
@@ -245,12 +277,15 @@ impl Courier {
     }
 
     fn start(&mut self, ticket: usize, round: Round) {
-        let (now, date) = (self.clock.elapsed(), self.clock.wall());
+        let (now, date) = (self.clock.elapsed(), self.date());
         let host = self.hosts.entry(round.asked_host(), now);
         host.is_in_flight = true;
         let request = match &round.robots {
             Some((request, _)) => request,
             None => {
+                // The rules may have come before the host was forgotten.
+                let asked = self.robots.crawl_delay(&round.parcel.request.url);
+                host.crawl_delay = host.crawl_delay.max(asked.unwrap_or_default());
                 host.count_request(self.daily_cap, now, date);
                 &round.parcel.request
             }

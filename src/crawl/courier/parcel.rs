@@ -17,6 +17,8 @@ pub struct Parcel {
     pub obeys_robots: bool,
     /// Past so many, a redirect is [`Undelivered::RedirectLoop`]; with 0, it is the reply.
     pub max_redirects: u8,
+    /// Whether a redirect past the pile's `hosts` and `exclude` is the reply, and is not followed.
+    pub keeps_to_scope: bool,
 }
 
 impl Parcel {
@@ -28,6 +30,7 @@ impl Parcel {
             request,
             obeys_robots: true,
             max_redirects: MAX_REDIRECTS,
+            keeps_to_scope: false,
         }
     }
 
@@ -53,6 +56,8 @@ pub struct Delivery {
     pub url: Url,
     /// The redirects that led there: each URL that was left, and its status.
     pub redirects: Vec<(Url, u16)>,
+    /// The reach with which the first URL was asked.
+    pub reach_asked: Reach,
     /// The answer. Its `reach` is what the URLs that it names may be asked with.
     pub reply: Reply,
     pub(super) inflater: Option<Box<Inflater>>,
@@ -91,7 +96,7 @@ pub enum Undelivered {
     #[error("forbidden by robots.txt")]
     Robots,
     /// The user has excluded or blocked the host.
-    #[error("the host is excluded or blocked")]
+    #[error("left out by the settings, a block or a mark")]
     Excluded,
     /// The host is left alone for longer than is worth waiting.
     #[error("the site {}", .0.phrase())]

@@ -18,6 +18,8 @@ use super::manifest::{is_copy, piles_in};
 use super::{copy, published, wishes};
 use crate::crawl::TOPIC;
 use crate::fleet::{Ledger, unless_damaged};
+use crate::links::unite_events;
+use crate::links::watch::{HEALTH, WATCH, health};
 use crate::pile::{ADOPTED, Applied, Phase, Pile, Tally, View, phrases};
 use crate::settings::{INPUTS, SETTINGS, Settings};
 use crate::storage::Folder;
@@ -41,7 +43,7 @@ pub struct Merged {
     pub notices: Vec<String>,
 }
 
-/// Adds to `into` the piles that `from` are or hold. The caller holds both its locks.
+/// Adds to `into` the piles that `from` are or hold. The caller holds all its locks.
 pub fn merge(into: &Folder, from: &[Folder]) -> Result<Merged> {
     let name = into.describe("");
     ensure!(
@@ -116,6 +118,7 @@ fn take(pile: &mut Pile, view: &View, history: &mut History, merged: &mut Merged
     let places = segments::take(pile, view, &mut merged.notices)?;
     pile.commit(time)?;
     merged.wishes += wishes::unite(&view.folder, &pile.folder)?;
+    take_changes(&view.folder, &pile.folder)?;
 
     let taken = rows::take(pile, view, &places, is_news && shares_topic, time)?;
     merged.pages += taken.pages;
@@ -144,6 +147,16 @@ fn take(pile: &mut Pile, view: &View, history: &mut History, merged: &mut Merged
     }
     history.note(pile, view, &taken.tally)?;
     Ok(shares_topic)
+}
+
+/// Takes the events of links, and their health unless this pile's own checks say more.
+fn take_changes(from: &Folder, into: &Folder) -> Result<()> {
+    unite_events(from, into)?;
+    let time = |folder| health(folder).ok().flatten().map(|health| health.time);
+    if into.read(WATCH.name)?.is_none() && time(from) > time(into) {
+        copy::mirror(from, into, HEALTH)?;
+    }
+    Ok(())
 }
 
 /// Stands for what the user has said of the topic, the content of the pile's ontology included.

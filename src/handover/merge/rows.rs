@@ -2,8 +2,12 @@
 
 use std::io;
 
+use foldhash::HashSet;
+
 use super::segments::Places;
-use crate::pile::{Likeness, MAX_REDIRECTS, Outcome, Page, Pile, Row, Tally, UrlKey, View};
+use crate::links::{Change, Level, read_events};
+use crate::pile::{Likeness, MAX_REDIRECTS, Outcome, Page, Pile, Row, Skip, Tally, UrlKey, View};
+use crate::storage::Folder;
 
 #[derive(Default)]
 pub struct Taken {
@@ -31,6 +35,7 @@ pub fn take(
         is_damaged: directory.damaged_bytes > 0,
         ..Taken::default()
     };
+    let retired = retired_pages(&pile.folder)?;
     // Originals go first, so that their duplicates find them.
     let mut order: Vec<_> = directory.rows.into_values().collect();
     order.sort_unstable_by_key(|&(position, is_duplicate)| (is_duplicate, position));
@@ -50,7 +55,8 @@ pub fn take(
             }
         }
         let known = pile.catalog.find(row.key())?;
-        if row.outcome != Outcome::Waiting && known.is_none_or(|known| beats(&row, &known, is_news))
+        if row.outcome != Outcome::Waiting
+            && known.is_none_or(|known| beats(&row, &known, is_news, retired.contains(&row.key())))
         {
             taken.pages += u64::from(row.stored_page().is_some());
             // The next crawl then scores the pages alike, and follows their links.
@@ -67,14 +73,28 @@ pub fn take(
     Ok(taken)
 }
 
-fn beats(row: &Row, known: &Row, is_news: bool) -> bool {
+/// The pages that a check has seen move or go.
+fn retired_pages(folder: &Folder) -> io::Result<HashSet<UrlKey>> {
+    let mut retired = HashSet::default();
+    read_events(folder, 0, |event| {
+        if matches!(event.change, Change::Move | Change::Remove) && event.level == Level::Resource {
+            retired.extend(event.from.as_deref().map(UrlKey::of));
+        }
+        io::Result::Ok(())
+    })?;
+    Ok(retired)
+}
+
+/// `is_retired`: a check vouches that the page has left, so that a later row outweighs its copy.
+fn beats(row: &Row, known: &Row, is_news: bool, is_retired: bool) -> bool {
     let rank = |row: &Row| {
         let worth = match &row.outcome {
+            Outcome::Redirect(_) | Outcome::Skipped(Skip::NotFound, _) if is_retired => 3,
             Outcome::Waiting => 0,
             Outcome::Skipped(..) => 1,
             _ => 2 + u8::from(row.stored_page().is_some()),
         };
-        (worth, row.time)
+        (worth, row.time, row.page().is_none() && is_retired)
     };
     let is_rejudged = row
         .stored_page()

@@ -1,0 +1,71 @@
+//! `haypile links decide`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use argh::FromArgs;
+
+use super::check::Onlooker;
+use crate::cli::output::printable;
+use crate::cli::signals::Stop;
+use crate::cli::{harvest, piles};
+use crate::links::watch::{Decision, WATCH, decide};
+use crate::settings::{Settings, is_url, parse_address};
+
+/// Say where a missing link has moved, or that it is gone.
+#[derive(FromArgs)]
+#[argh(
+    subcommand,
+    name = "decide",
+    help_triggers("-h", "--help", "help"),
+    example = "{command_name} birds https://example.org/old --moved-to 1"
+)]
+pub struct Decide {
+    /// the pile's folder
+    #[argh(positional)]
+    pile: PathBuf,
+    /// the link
+    #[argh(positional)]
+    url: String,
+    /// its new address, or the number of a candidate in `haypile links show`
+    #[argh(option, arg_name = "URL|N")]
+    moved_to: Option<String>,
+    /// it is gone
+    #[argh(switch)]
+    removed: bool,
+}
+
+impl Decide {
+    pub fn run(self) -> Result<()> {
+        let decision = match (self.moved_to, self.removed) {
+            (None, true) => Decision::Removed,
+            (Some(to), false) if let Ok(number) = to.parse() => Decision::Candidate(number),
+            // An IRI keeps its fragment.
+            (Some(to), false) if is_url(&to) && to.contains('#') => Decision::MovedTo(to),
+            (Some(to), false) => Decision::MovedTo(parse_address(&to)?.into()),
+            _ => bail!("give either --moved-to or --removed"),
+        };
+        let (disk, folder) = piles::existing(&self.pile)?;
+        ensure!(
+            folder.read(WATCH.name)?.is_some(),
+            "its links have not been checked here; `haypile links check` does that"
+        );
+        let (_lock, stop) = (piles::lock(&disk)?, Stop::on_signals()?);
+        let settings = Settings::load(&folder)?.unwrap_or_default();
+        let (operator, manners) = (&mut Onlooker(stop.clone()), &mut Default::default());
+        let turn = harvest::lone_turn(&disk, &settings, Default::default(), manners);
+        let to = decide(
+            &disk,
+            harvest::premises(turn, &stop, operator)?,
+            &self.url,
+            decision,
+        )?;
+        let fate = to.map_or("is gone".into(), |to| format!("has moved to {to}"));
+        Ok(writeln!(
+            io::stdout(),
+            "{}",
+            printable(&format!("{} {fate}.", self.url))
+        )?)
+    }
+}
