@@ -10,6 +10,7 @@ mod roll;
 pub mod search;
 mod shelf;
 
+pub(crate) use index::MainText;
 pub use index::{Document, DocumentId, INDEX, Index, Layer};
 
 /// What is wrong with a question, in words for the person who asked it.

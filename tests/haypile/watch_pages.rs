@@ -450,3 +450,47 @@ fn a_rewritten_page_is_a_move_only_if_it_has_kept_its_name() {
     check(&user, &[]);
     assert_eq!(site.troubles(&user), ["undecided /glue", "moved /ink"]);
 }
+
+#[test]
+fn search_and_repair_see_what_a_check_has_found() {
+    let (site, user) = Site::crawled(5);
+    let found = |query: &str| {
+        let rows = user.rows(&["search", "pile", query]);
+        Vec::from_iter(
+            rows.iter()
+                .map(|row| row["url"].as_str().unwrap().replace(&site.url(""), "")),
+        )
+    };
+    let first_word = |number| prose(number)[..7].to_owned();
+    assert_eq!(found(&first_word(4)), ["/p4"]);
+    change_everything(&site);
+    check(&user, &["--confirm-days", "1"]);
+    assert_eq!(
+        [
+            found("August"),
+            found(&first_word(3)),
+            found(&first_word(77))
+        ],
+        [["/p1"], ["/q3"], ["/new"]]
+    );
+    assert!(found(&first_word(4)).is_empty());
+
+    user.write(
+        "links.csv",
+        format!("{}\n{}\n", site.url("/p3"), site.url("/p4")),
+    );
+    user.run(&[
+        "links",
+        "repair",
+        "pile",
+        "links.csv",
+        "--copies",
+        "saved",
+        "--apply",
+    ]);
+    let links = fs::read_to_string(user.path("links.csv")).unwrap();
+    let (moved, saved) = links.trim().split_once('\n').unwrap();
+    assert_eq!(moved, site.url("/q3"));
+    let saved = fs::read_to_string(saved.strip_prefix("file://").unwrap()).unwrap();
+    assert!(saved.contains(&prose(4)));
+}

@@ -21,9 +21,6 @@ use crate::progress::Progress;
 use crate::settings::{Settings, input_name, is_url, keep_input, parse_address};
 use crate::storage::{Disk, Folder};
 
-/// The exit code of `--fail-on-change`; 1 is for errors, and 2 for a bad command line.
-const CHANGED: u8 = 3;
-
 /// Ask whether each watched page and link is still there, and find where the missing ones went.
 #[derive(FromArgs)]
 #[argh(
@@ -132,7 +129,7 @@ impl Check {
             .chain(&missing)
             .any(|&count| count > 0);
         Ok(match self.fail_on_change && is_changed {
-            true => ExitCode::from(CHANGED),
+            true => ExitCode::from(super::CHANGED),
             false => ExitCode::SUCCESS,
         })
     }

@@ -15,9 +15,6 @@ use crate::links::diff::{self, Request};
 use crate::progress::Progress;
 use crate::thesaurus::replace_with;
 
-/// The exit code for `--fail-on-change`, which a script can tell from a failure or a usage error.
-const CHANGED: u8 = 3;
-
 /// Compare two versions of an RDF file, and list what was created, updated, removed and moved.
 #[derive(FromArgs)]
 #[argh(subcommand, name = "diff", help_triggers("-h", "--help", "help"))]
@@ -77,7 +74,7 @@ impl Diff {
         if diff.counts() == [0, 0] {
             output::log("The two files hold the same triples.");
         } else if self.fail_on_change && listed.as_ref().err().is_none_or(output::is_closed_pipe) {
-            return Ok(ExitCode::from(CHANGED));
+            return Ok(ExitCode::from(super::CHANGED));
         }
         listed.map(|()| ExitCode::SUCCESS)
     }

@@ -16,6 +16,9 @@ use argh::FromArgs;
 
 pub use self::check::summary;
 
+/// The exit code for `--fail-on-change`, which a script can tell from a failure or a usage error.
+const CHANGED: u8 = 3;
+
 /// Watch pages and linked data, and describe, announce and repair their changes.
 #[derive(FromArgs)]
 #[argh(subcommand, name = "links", help_triggers("-h", "--help", "help"))]

@@ -12,9 +12,8 @@ use url::Url;
 use crate::cli::output::{self, log, printable};
 use crate::cli::{arguments, piles};
 use crate::links::repair::{self, Copies, Format, History, Moves, Original, Reading};
+use crate::links::watch::LastCopies;
 use crate::pile::phrases::count;
-use crate::progress::Progress;
-use crate::study::Index;
 
 /// Rewrite moved addresses in RDF, HTML, Markdown, BibTeX and CSV files. Shows a diff, unless told to apply it.
 #[derive(FromArgs)]
@@ -130,8 +129,8 @@ impl Repair {
 
     /// Finds the removed pages that are linked to, and saves their copies before any link points there.
     fn use_copies(&self, folder: &Path, moves: &mut Moves) -> Result<()> {
-        let index = Index::open(&piles::existing(&self.moves)?.0, &mut Progress::on_stderr())?;
-        let copies = Copies::new(index, folder, self.copies_url.clone())?;
+        let stored = LastCopies::of(piles::view(&self.moves)?)?;
+        let copies = Copies::new(stored, folder, self.copies_url.clone())?;
         if self.sparql {
             moves.pairs();
         }

@@ -8,7 +8,7 @@ use argh::FromArgs;
 
 use crate::cli::output::{printable, stdout};
 use crate::cli::piles;
-use crate::links::watch::{Standing, history, last_good_copy, standing};
+use crate::links::watch::{LastCopies, Standing, history, standing};
 use crate::links::{Change, Event};
 use crate::pile::View;
 use crate::pile::phrases::date;
@@ -37,7 +37,7 @@ impl Show {
         let mut lines = link.as_ref().map(describe).unwrap_or_default();
         let view = View::open(&folder)?;
         let row = view
-            .map(|view| last_good_copy(&view, &self.url))
+            .map(|view| LastCopies::of(view)?.row(&self.url))
             .transpose()?
             .flatten();
         if let Some((row, copy)) = row.as_ref().and_then(|row| Some((row, row.page()?.copy?))) {

@@ -7,9 +7,10 @@ use anyhow::{Context, Result, anyhow};
 use maud::{DOCTYPE, html};
 use url::Url;
 
+use crate::links::watch::LastCopies;
 use crate::net::Inflater;
-use crate::pile::{UrlKey, phrases};
-use crate::study::{Document, Index};
+use crate::pile::{Location, Page, Row, StoredText, UrlKey, phrases};
+use crate::study::MainText;
 use crate::thesaurus::replace;
 
 const PDF: &str = "application/pdf";
@@ -18,14 +19,14 @@ const MAX_PAPER_BYTES: u64 = 512 << 20;
 
 /// A folder for copies out of a pile.
 pub struct Copies {
-    index: Index,
+    stored: LastCopies,
     folder: PathBuf,
     address: Url,
 }
 
 impl Copies {
     /// `address`: where the folder is on the web; without one, links name its files.
-    pub fn new(index: Index, folder: &Path, address: Option<Url>) -> Result<Self> {
+    pub fn new(stored: LastCopies, folder: &Path, address: Option<Url>) -> Result<Self> {
         let folder = std::path::absolute(folder)?;
         let local = || {
             Url::from_file_path(&folder).map_err(|()| anyhow!("{} has no URL", folder.display()))
@@ -33,7 +34,7 @@ impl Copies {
         let mut address = address.map_or_else(local, Ok)?;
         address.set_path(&format!("{}/", address.path().trim_end_matches('/')));
         Ok(Self {
-            index,
+            stored,
             folder,
             address,
         })
@@ -41,11 +42,25 @@ impl Copies {
 
     /// The address that the copy of a page gets, if the pile has one. Writes it if `is_wanted`.
     pub fn provide(&self, url: &str, is_wanted: bool) -> Result<Option<String>> {
-        let Some(document) = self.index.document(url)? else {
+        let row = self.stored.row(url)?;
+        let found = row
+            .as_ref()
+            .and_then(|row| Some((row, row.page()?, row.page()?.copy?)));
+        let Some((row, page, copy)) = found else {
             return Ok(None);
         };
-        let paper = if document.media_type == PDF {
-            self.paper(&document)?
+        // Its archive may have been freed to a stick.
+        if self
+            .stored
+            .view
+            .folder
+            .read(&copy.segment.path())?
+            .is_none()
+        {
+            return Ok(None);
+        }
+        let paper = if page.media_type == PDF {
+            self.paper(copy)?
         } else {
             None
         };
@@ -55,7 +70,7 @@ impl Copies {
             if paper.is_some() { "pdf" } else { "html" }
         );
         if is_wanted {
-            let bytes = paper.map_or_else(|| self.readable(&document), Ok)?;
+            let bytes = paper.map_or_else(|| self.readable(row, page, copy), Ok)?;
             let path = self.folder.join(&name);
             let write = || {
                 std::fs::create_dir_all(&self.folder)?;
@@ -66,9 +81,9 @@ impl Copies {
         Ok(Some(self.address.join(&name)?.into()))
     }
 
-    fn paper(&self, document: &Document) -> io::Result<Option<Vec<u8>>> {
+    fn paper(&self, copy: Location) -> io::Result<Option<Vec<u8>>> {
         let (mut body, mut paper) = (Vec::new(), Vec::new());
-        let Some((_, head)) = document.copy.read(self.index.folder(), &mut body)? else {
+        let Some((_, head)) = copy.read(&self.stored.view.folder, &mut body)? else {
             return Ok(None);
         };
         io::copy(
@@ -79,22 +94,20 @@ impl Copies {
     }
 
     /// The page's text without its markup, whose scripts must not run on the user's site.
-    fn readable(&self, document: &Document) -> Result<Vec<u8>> {
-        let (text, day) = (
-            self.index.text(document.id)?,
-            phrases::date(document.fetched),
-        );
+    fn readable(&self, row: &Row, page: &Page, copy: Location) -> io::Result<Vec<u8>> {
+        let (mut main, day) = (MainText::new(), phrases::date(row.time));
+        StoredText::default().read(&self.stored.view.folder, &row.url, copy, &mut main)?;
         let notice = format!(
             "The text of {}, saved on {day}. The page has since been removed.",
-            document.url
+            row.url
         );
         let page = html! {
             (DOCTYPE)
             meta charset="utf-8";
             meta name="viewport" content="width=device-width";
-            title { (document.title) }
+            title { (page.title) }
             p { em { (notice) } }
-            main lang=(document.language) { @for paragraph in text.lines() { p { (paragraph) } } }
+            main lang=(page.language) { @for paragraph in main.text.lines() { p { (paragraph) } } }
         };
         Ok(page.into_string().into_bytes())
     }

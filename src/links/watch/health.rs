@@ -9,7 +9,7 @@ use super::link::{Link, Shelf};
 use super::spellings;
 use super::store::Store;
 use crate::links::{Change, Event, read_events};
-use crate::pile::{Format, Log, Row, View};
+use crate::pile::{Format, Log, Position, Row, UrlKey, View};
 use crate::storage::{Disk, Folder};
 
 /// The file that each check leaves for those who only read, on a stick too.
@@ -301,13 +301,26 @@ pub fn history(folder: &Folder, url: &str) -> io::Result<Vec<Event>> {
     Ok(events)
 }
 
-/// The row of the last version of a page that was stored, even if it has since moved or gone.
-pub fn last_good_copy(view: &View, url: &str) -> io::Result<Option<Row>> {
-    let (mut rows, mut last, addresses) = (view.rows(0), None, Vec::from_iter(spellings(url)));
-    while let Some((_, row)) = rows.read()? {
-        if row.stored_page().is_some() && addresses.contains(&row.url) {
-            last = Some(row);
+/// The last version of each page that was stored, even if the page has since moved or gone.
+pub struct LastCopies {
+    /// The pile.
+    pub view: View,
+    places: foldhash::HashMap<UrlKey, Position>,
+}
+
+impl LastCopies {
+    /// Reads a pile's catalog.
+    pub fn of(view: View) -> io::Result<Self> {
+        let (mut rows, mut places) = (view.rows(0), foldhash::HashMap::default());
+        while let Some((position, row)) = rows.read()? {
+            places.extend(row.stored_page().map(|_| (row.key(), position)));
         }
+        Ok(Self { view, places })
     }
-    Ok(last)
+
+    /// The row of a page's last good copy.
+    pub fn row(&self, url: &str) -> io::Result<Option<Row>> {
+        let place = spellings(url).find_map(|url| self.places.get(&UrlKey::of(&url)));
+        place.map_or(Ok(None), |&place| self.view.row(place))
+    }
 }

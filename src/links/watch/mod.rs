@@ -35,7 +35,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::decision::{Decision, decide};
 pub use self::health::{
-    HEALTH, Health, Standing, State, each_standing, health, history, last_good_copy, standing,
+    HEALTH, Health, LastCopies, Standing, State, each_standing, health, history, standing,
 };
 use self::link::{Link, Purpose, document_of};
 pub use self::schedule::next_check;

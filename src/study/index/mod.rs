@@ -21,7 +21,7 @@ use rusqlite::{Connection, Params, ToSql, Transaction, TransactionBehavior};
 pub use database::INDEX;
 pub use document::{Document, DocumentId};
 pub use layer::Layer;
-pub(super) use main_text::MainText;
+pub(crate) use main_text::MainText;
 
 use crate::progress::Progress;
 use crate::storage::{Disk, Folder};
