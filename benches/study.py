@@ -33,7 +33,7 @@ QUERIES = {
     "word on every page": COMMON,
     "three words": f"{subject_word(2, 3)} {subject_word(2, 30)} {word(40)}",
     "question with stop words": f"what is the {subject_word(3, 8)} of a {word(300)}",
-    "phrase": f'"{subject_word(4, 0)} of {word(2)}"',
+    "phrase": f'"{subject_word(4, 0)} of the"',
     "prefix": f"{RARE[:-2]}*",
     "Boolean with fields": f"(title:{subject_word(5, 1)} OR {USUAL}) NOT {word(90)} site:127.0.3.6",
 }

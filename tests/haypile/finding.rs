@@ -245,9 +245,9 @@ fn the_directory_counts_each_page_once_and_follows_the_ontology() {
             .starts_with("bird > seabird > tern\n")
     );
 
-    user.write("topic.txt", "@language en\nfood\n  corn | maize\n  eel\n");
+    user.write("topic.txt", "@language en\nfood\n  grain | maize\n  eel\n");
     user.crawl(&["--ontology", "topic.txt", "--max-pages", "0"]);
-    assert_eq!(listed(&["--depth", "2"]), "food 2, corn 1, eel 1");
+    assert_eq!(listed(&["--depth", "2"]), "food 2, eel 1, grain 1");
     assert_eq!(found(&user, "maize"), "corn");
 }
 
