@@ -51,7 +51,8 @@ namespace!(dcterms "http://purl.org/dc/terms/":
     CREATED "created", MODIFIED "modified", IS_VERSION_OF "isVersionOf",
 );
 namespace!(foaf "http://xmlns.com/foaf/0.1/":
-    PRIMARY_TOPIC "primaryTopic", HOMEPAGE "homepage", ORGANIZATION "Organization", NAME "name",
+    PRIMARY_TOPIC "primaryTopic", TOPIC "topic",
+    HOMEPAGE "homepage", ORGANIZATION "Organization", NAME "name",
 );
 // Ours, for what the others lack. `changesets` leads from a data set to its folder in DBpedia
 // Live's layout. The next four are relations of the links in an Atom entry.

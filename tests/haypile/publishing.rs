@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, Ordering::SeqCst};
 use std::time::SystemTime;
@@ -14,6 +13,7 @@ use haypile::links::{Change, Event, Level, add_events};
 use haypile::storage::Disk;
 use serde_json::Value;
 
+use crate::browser::visitor::Served;
 use crate::server::{Response, Server};
 use crate::user::User;
 
@@ -21,7 +21,7 @@ const PAPER: &str = r#"<html lang=de><title>Küstenseeschwalben &amp; "Zug" | Jo
     <meta name=citation_title content="Der Zug der Küstenseeschwalbe">
     <meta name=citation_author content="Vogel, Anna"><meta name=citation_author content="李 明">
     <meta name=citation_publication_date content="2031/3/4"><meta name=citation_doi content="10.1000/182">
-    <meta name=description content="Von Pol &lt;zu&gt; Pol&#11;"><p>Sie fliegt jedes Jahr sehr weit."#;
+    <meta name=description content="Von Pol &amp; Pol&#11;"><p>Sie fliegt jedes Jahr sehr weit."#;
 /// Far ahead of any page's fetching.
 const LATER: u64 = 4_000_000_000;
 
@@ -125,8 +125,10 @@ fn records_are_published_once_and_nothing_private_with_them() {
 
     let (dump, paper) = (dump(&user), server.url("/paper"));
     for fact in [
-        "elements/1.1/language> \"de\"",
-        "terms/description> \"Von Pol <zu> Pol\"@de",
+        "terms/title> \"Der Zug der Küstenseeschwalbe\"@de",
+        "elements/1.1/creator> \"李明\"",
+        "terms/issued> \"2031-03-04\"^^<http://www.w3.org/2001/XMLSchema#date>",
+        "terms/description> \"Von Pol & Pol\"@de",
     ] {
         assert!(
             dump.contains(&format!("<{paper}> <http://purl.org/dc/{fact} .\n")),
@@ -153,7 +155,7 @@ fn a_change_of_a_page_or_of_the_mapping_is_announced() {
     let server = Server::start(move |_| {
         let number = shown.load(SeqCst);
         Response::html(format!(
-            "<title>Terns</title><meta name=description content='Author {number}'><p>Count {number}"
+            "<title>Terns</title><meta name=citation_author content='Author {number}'><p>Count {number}"
         ))
     });
     user.crawl_all(&server.url("/"), &[]);
@@ -250,12 +252,13 @@ fn a_hub_is_told_until_it_accepts_and_then_only_of_news() {
         (&*form["hub.mode"], &form["hub.url"]),
         ("publish", &format!("{folder}/feed.atom"))
     );
-    let feed = Served::start(&user).ask("GET /published/feed.atom", "");
+    let feed = Served::start(&user, &[]).get("/published/feed.atom");
     assert!(
-        feed.contains(&format!("link: <{}>; rel=\"hub\"", hub.url("/"))),
-        "{feed}"
+        feed.head
+            .contains(&format!("link: <{}>; rel=\"hub\"", hub.url("/"))),
+        "{feed:?}"
     );
-    assert!(feed.contains(&format!("href=\"{folder}/feed.atom\"")));
+    assert!(feed.body.contains(&format!("href=\"{folder}/feed.atom\"")));
 }
 
 #[test]
@@ -316,79 +319,35 @@ fn what_is_lost_is_reported_and_never_papered_over() {
     user.run(&["verify", "pile"]);
 }
 
-/// `haypile serve`, until it is dropped.
-struct Served(Child, String);
-
-impl Served {
-    fn start(user: &User) -> Self {
-        let mut command = user.command(&["serve", "pile", "--listen", "127.0.0.1:0"]);
-        let (mut child, mut url) = (
-            command.stdout(Stdio::piped()).spawn().unwrap(),
-            String::new(),
-        );
-        BufReader::new(child.stdout.take().unwrap())
-            .read_line(&mut url)
-            .unwrap();
-        Self(child, url.split('/').nth(2).unwrap().into())
-    }
-
-    /// The whole reply to a method and a target. `rest` is further headers.
-    fn ask(&self, line: &str, rest: &str) -> String {
-        let (mut wire, mut reply) = (TcpStream::connect(&self.1).unwrap(), Vec::new());
-        write!(
-            wire,
-            "{line} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n{rest}\r\n",
-            self.1
-        )
-        .unwrap();
-        wire.read_to_end(&mut reply).unwrap();
-        String::from_utf8_lossy(&reply).into()
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        self.0.kill().ok();
-        self.0.wait().ok();
-    }
-}
-
 #[test]
 fn serve_offers_the_published_files_and_no_others() {
     let (user, _server) = harvested(0);
-    let served = Served::start(&user);
+    let served = Served::start(&user, &[]);
     assert!(
         served
-            .ask("GET /oai?verb=Identify", "")
+            .get("/oai?verb=Identify")
+            .body
             .contains("links publish")
     );
     publish(&user, "pile", &[]);
     assert!(
         served
-            .ask("GET /oai?verb=Identify", "")
+            .get("/oai?verb=Identify")
+            .body
             .contains("<repositoryName>pile<")
     );
-    assert!(
-        served
-            .ask("GET /.well-known/void", "")
-            .contains("location: /published/void.ttl")
+    assert_eq!(
+        served.get("/.well-known/void").header("location"),
+        Some("/published/void.ttl")
     );
-    assert!(
-        served
-            .ask("GET /published/", "")
-            .contains("3 records created")
+    assert!(served.get("/published/").body.contains("3 records created"));
+    let feed = served.get("/published/feed.atom");
+    assert!(feed.head.contains("application/atom+xml") && feed.body.ends_with("</feed>\n"));
+    let known = [("If-None-Match", feed.header("etag").unwrap())];
+    assert_eq!(
+        served.ask("GET /published/feed.atom", &known, "").status,
+        304
     );
-    let feed = served.ask("GET /published/feed.atom", "");
-    assert!(feed.contains("application/atom+xml") && feed.ends_with("</feed>\n"));
-    let tag = feed
-        .lines()
-        .find_map(|line| line.strip_prefix("etag: "))
-        .unwrap();
-    let again = served.ask(
-        "GET /published/feed.atom",
-        &format!("If-None-Match: {tag}\r\n"),
-    );
-    assert!(again.starts_with("HTTP/1.1 304"));
 
     user.write("pile/published/feed.atom.draft", "half");
     user.write("pile/own.txt", "private");
@@ -400,13 +359,58 @@ fn serve_offers_the_published_files_and_no_others() {
         "link.txt",
         "changesets",
     ] {
-        assert!(
-            served
-                .ask(&format!("GET /published/{name}"), "")
-                .starts_with("HTTP/1.1 404"),
+        assert_eq!(
+            served.get(&format!("/published/{name}")).status,
+            404,
             "{name}"
         );
     }
+}
+
+#[test]
+fn the_users_fields_and_what_a_page_lists_can_be_mapped() {
+    let user = User::new();
+    let server = Server::start(|_| {
+        Response::html(
+            r#"<title>Shop</title><p class=shelf>B 12</p><script type="application/ld+json">
+            {"@context": "https://schema.org", "@type": "ItemList", "itemListElement": [
+                {"@type": "Product", "name": "Scope", "offers": {"price": "99.50"}},
+                {"@type": "Product", "name": "Guide", "offers": {"price": "12"}}]}</script>"#,
+        )
+    });
+    user.crawl_all(&server.url("/"), &[]);
+    let settings = fs::read_to_string(user.path("pile/haypile.toml")).unwrap();
+    user.write(
+        "pile/haypile.toml",
+        settings + "\n[records.place]\nfields = ['shelf = .shelf']\n",
+    );
+    let mapping = "[properties]\n'dc:title' = { from = ['title', 'page.title'] }\n\
+        'dc:coverage' = { from = ['shelve', 'Shelf'] }\n[parts.product]\n\
+        'dc:title' = { from = 'title' }\n'schema:price' = { from = 'price', as = 'number' }";
+    user.write("pile/publish.toml", mapping);
+    let said = user.start(&["links", "publish", "pile"]).finish().stderr;
+    let said = String::from_utf8(said).unwrap();
+    assert!(
+        said.matches("no record").count() == 1 && said.contains("\"shelve\""),
+        "{said}"
+    );
+    let brief = regex_lite::Regex::new(r"http:[^>]*/|\^\^<[^>]*>").unwrap();
+    let dump = brief.replace_all(&dump(&user), "").into_owned();
+    let meant = [
+        r#"<#product-1> <title> "Scope" ."#,
+        r#"<#product-1> <price> "99.5" ."#,
+        r#"<#product-2> <title> "Guide" ."#,
+        r#"<#product-2> <price> "12" ."#,
+        r#"<> <coverage> "B 12" ."#,
+        r#"<> <title> "Shop" ."#,
+        "<> <topic> <#product-1> .",
+        "<> <topic> <#product-2> .",
+    ];
+    assert_eq!(Vec::from_iter(dump.lines().skip(1)), meant);
+    let reply = Served::start(&user, &[])
+        .get("/oai?verb=ListRecords&metadataPrefix=oai_dc")
+        .body;
+    assert!(reply.contains("<dc:title>Shop<") && !reply.contains("Scope"));
 }
 
 #[test]
@@ -436,17 +440,13 @@ fn sickle_feedparser_and_rdflib_read_what_is_published() {
         ]);
         publish(&user, "pile", &[]);
     }
-    let served = Served::start(&user);
+    let served = Served::start(&user, &[]);
     let script = concat!(
         env!("CARGO_MANIFEST_DIR"),
         "/tests/haypile/publishing_peers.py"
     );
     let mut python = Command::new("python3");
-    python.args([
-        script,
-        &format!("http://{}/", served.1),
-        &server.url("/paper"),
-    ]);
+    python.args([script, &served.url("/"), &server.url("/paper")]);
     let output = python.env("no_proxy", "*").output().unwrap();
     assert!(
         output.status.success(),
@@ -457,7 +457,7 @@ fn sickle_feedparser_and_rdflib_read_what_is_published() {
     let meant = serde_json::json!({
         "standing": 211, "deleted": 52, "entries": 54,
         "events": { "CreateEvent": 263, "RemoveEvent": 52, "MoveEvent": 1 },
-        "title": ["Küstenseeschwalben & \"Zug\" | Journal"],
+        "title": ["Der Zug der Küstenseeschwalbe"], "creator": ["Anna Vogel", "李明"],
     });
     assert_eq!(seen, meant);
 }

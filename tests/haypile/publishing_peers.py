@@ -79,7 +79,7 @@ def harvest(root: str, method: str, dump: Graph, page: str) -> dict[str, Any]:
         pass
     fields = client.GetRecord(identifier=standing[page].header.identifier, metadataPrefix="oai_dc").metadata
     counts = {"standing": len(standing), "deleted": len(records) - len(standing)}
-    return {**counts, "title": fields["title"]}
+    return {**counts, "title": fields["title"], "creator": fields["creator"]}
 
 
 def main(root: str, page: str) -> None:

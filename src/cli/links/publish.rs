@@ -12,7 +12,8 @@ use crate::cli::phrases::{count, moment};
 use crate::cli::piles;
 use crate::handover::is_copy;
 use crate::links::publish::{
-    self, Changeset, Harvest, LEDGER, PUBLISH_LOCK, PUBLISHED, Published, Publishing,
+    self, Changeset, Harvest, LEDGER, PUBLISH_LOCK, PUBLISH_SETTINGS, PUBLISHED, Published,
+    Publishing,
 };
 use crate::progress::Progress;
 use crate::storage::{Disk, Folder, Lock};
@@ -149,6 +150,13 @@ fn lock(disk: &Disk) -> Result<Lock> {
 fn publish_pile(disk: &Disk, settings: &Publishing, restarts: bool) -> Result<Published> {
     let (pile, progress) = (Folder::new(disk.clone()), &mut Progress::on_stderr());
     let harvest = Harvest::open(disk, &settings.mapping, progress)?;
+    progress.clear();
+    for doubt in &harvest.doubts {
+        let file = pile.describe(PUBLISH_SETTINGS);
+        log(&printable(&format!(
+            "haypile: {file}: {doubt}; `haypile records` shows what there is"
+        )));
+    }
     if restarts {
         publish::withdraw(&pile)?;
     }

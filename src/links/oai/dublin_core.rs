@@ -35,7 +35,12 @@ const ELEMENTS: [&str; 15] = [
 pub fn metadata(record: &Record) -> Markup {
     let parse = |line| NTriplesParser::new().lenient().for_slice(line);
     let mut values = vec![(element("identifier"), record.iri.clone(), None)];
-    for triple in record.triples.iter().flat_map(parse).flatten() {
+    let subject = format!("<{}> ", record.iri);
+    let of_page = record
+        .triples
+        .iter()
+        .filter(|line| line.starts_with(&subject));
+    for triple in of_page.flat_map(parse).flatten() {
         let property = triple.predicate.as_str();
         let term = property.strip_prefix(DCTERMS).or(property.strip_prefix(DC));
         let (text, language) = match triple.object {

@@ -1,5 +1,6 @@
 //! A pile's pages and link events, as far as they are for others to see.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use anyhow::{Context, Result};
@@ -8,14 +9,20 @@ use oxttl::NTriplesParser;
 
 use super::Source;
 use super::ledger::{Notice, Record};
-use super::mapping::{Mapping, key_of};
+use super::mapping::{Mapping, key_of, values};
 use super::privacy::{has_secret, public_iri};
+use super::settings::TEMPLATE;
 use crate::links::{Change, Event, Level, read_events};
 use crate::pile::host_and_port;
 use crate::pile::phrases::{moment, rounded};
 use crate::progress::Progress;
+use crate::settings::{RecordTable, Settings};
 use crate::storage::Disk;
+use crate::study::records::{PageRecords, Selection};
 use crate::study::{Document, DocumentId, Index};
+
+/// Starts the names of [`PAGE_FIELDS`] in a mapping.
+pub const PAGE: &str = "page.";
 
 type PageField = (&'static str, fn(&Document) -> Vec<String>);
 
@@ -41,16 +48,20 @@ pub const PAGE_FIELDS: [PageField; 10] = [
 /// A pile as it was when this was opened, whatever a crawler adds meanwhile.
 pub struct Harvest<'a> {
     index: Index,
+    tables: BTreeMap<String, RecordTable>,
     mapping: &'a Mapping,
     departures: Departures,
     /// The key of each page's record, in order.
     pages: Vec<(u64, DocumentId)>,
+    /// What in the mapping may be a slip of the pen.
+    pub doubts: Vec<String>,
 }
 
 impl<'a> Harvest<'a> {
     /// Extracts what has changed since the last time, and chooses the pages.
     pub fn open(disk: &Disk, mapping: &'a Mapping, progress: &mut Progress) -> Result<Self> {
         let index = Index::open(disk, progress)?;
+        let doubts = doubts(mapping, &Selection::open(&index, None, progress)?)?;
         // One transaction, so that another process's catching up does not take pages from under us.
         index.connection().execute_batch("BEGIN")?;
         let mut departures = Departures::default();
@@ -70,9 +81,11 @@ impl<'a> Harvest<'a> {
         pages.sort_unstable();
         pages.dedup_by_key(|page| page.0);
         Ok(Self {
+            tables: Settings::load(index.folder())?.unwrap_or_default().records,
             index,
             mapping,
             departures,
+            doubts,
             pages: pages.into_iter().map(|(key, .., id)| (key, id)).collect(),
         })
     }
@@ -86,15 +99,35 @@ impl<'a> Harvest<'a> {
             .departures
             .address(&page)
             .context("a page has lost its address")?;
-        let values = |name: &str| match name.strip_prefix("page.") {
+        let PageRecords { own, listed } = PageRecords::read(&self.index, &self.tables, id)?;
+        let field = |name: &str| match name.strip_prefix(PAGE) {
             Some(name) => {
                 let field = PAGE_FIELDS.iter().find(|(known, _)| *known == name);
                 field.map(|(_, values)| values(&page)).unwrap_or_default()
             }
-            None => Vec::new(),
+            None => {
+                let row = own.iter().find(|row| row.contains_key(name));
+                row.map(|row| values(row, name)).unwrap_or_default()
+            }
         };
-        Ok(self.mapping.record(page.url.clone(), values))
+        Ok(self.mapping.record(page.url.clone(), field, &listed))
     }
+}
+
+/// The fields and tables that the user has added to the mapping, and that no record has.
+fn doubts(mapping: &Mapping, records: &Selection) -> Result<Vec<String>> {
+    let mut doubts = Vec::new();
+    for field in mapping.record_fields() {
+        if !TEMPLATE.contains(&format!("\"{field}\"")) && !records.has_field(field)? {
+            doubts.push(format!("no record has the field {field:?}"));
+        }
+    }
+    for table in mapping.tables() {
+        if !records.tables()?.contains_key(table) {
+            doubts.push(format!("no record is in the table {table:?}"));
+        }
+    }
+    Ok(doubts)
 }
 
 impl Source for Harvest<'_> {

@@ -31,7 +31,7 @@ const FORMAT: Format = Format {
 pub struct Record {
     /// The hash of the IRI, by which records are ordered.
     pub key: u64,
-    /// The subject of all its triples, so that no two records share one.
+    /// The subject of its triples, with or without a fragment, so that no two records share one.
     pub iri: String,
     /// Sorted lines of N-Triples, without their ends; none if it is deleted.
     pub triples: Vec<String>,

@@ -2,21 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::marker::PhantomData;
 
 use anyhow::{Context, Result, bail, ensure};
 use oxrdf::vocab::xsd;
-use oxrdf::{Literal, NamedNode, Term};
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess};
-use serde::{Deserialize, Deserializer};
+use oxrdf::{Literal, NamedNode, NamedNodeRef, Term};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::harvest::PAGE_FIELDS;
+use super::harvest::{PAGE, PAGE_FIELDS};
 use super::is_unfit_for_xml;
 use super::ledger::Record;
+use super::one_or_more::OneOrMore;
 use super::privacy::{has_secret, public_iri};
-use crate::links::vocabulary::prefixes;
+use crate::links::vocabulary::{foaf, prefixes};
+use crate::study::records::Row;
 
 /// A longer text is cut.
 const MAX_VALUE_BYTES: usize = 8 * 1024;
@@ -27,9 +28,6 @@ const MAX_SETS_PER_FIELD: usize = 16;
 /// A longer value names no set.
 const MAX_SET_NAME_BYTES: usize = 256;
 const MAX_SET_FIELDS: usize = 16;
-
-/// A list, which may be written as its only member.
-pub struct OneOrMore<T>(pub Vec<T>);
 
 /// Where a property's values come from, as the user wrote it.
 #[derive(Deserialize)]
@@ -54,18 +52,38 @@ enum Form {
     Number,
 }
 
+/// The rules for one subject, by property, as the user wrote them.
+pub type Properties = BTreeMap<String, OneOrMore<Rule>>;
+
 /// How a page becomes triples, and which sets it is in.
 pub struct Mapping {
-    rules: Vec<(NamedNode, Rule)>,
+    page: Rules,
+    /// For the things that a page lists, by their table.
+    parts: BTreeMap<String, Rules>,
     sets: Vec<String>,
 }
 
-impl Mapping {
-    pub(super) fn new(
-        declared: &BTreeMap<String, String>,
-        properties: BTreeMap<String, OneOrMore<Rule>>,
-        sets: &[String],
-    ) -> Result<Self> {
+struct Rules(Vec<(NamedNode, Rule)>);
+
+/// The triples of one record, which take no more than [`MAX_RECORD_BYTES`].
+#[derive(Default)]
+struct Triples {
+    lines: BTreeSet<String>,
+    bytes: usize,
+}
+
+impl Triples {
+    fn add(&mut self, subject: &str, property: impl fmt::Display, object: impl fmt::Display) {
+        let line = format!("<{subject}> {property} {object} .");
+        if self.bytes + line.len() <= MAX_RECORD_BYTES {
+            self.bytes += line.len();
+            self.lines.insert(line);
+        }
+    }
+}
+
+impl Rules {
+    fn new(properties: Properties, declared: &BTreeMap<String, String>) -> Result<Self> {
         let mut rules = Vec::new();
         for (name, written) in properties {
             for mut rule in written.0 {
@@ -76,34 +94,20 @@ impl Mapping {
                 ));
             }
         }
-        ensure!(
-            !rules.is_empty(),
-            "it has no [properties]; remove the file to get the default ones"
-        );
-        ensure!(
-            sets.len() <= MAX_SET_FIELDS,
-            "sets has more than {MAX_SET_FIELDS} fields"
-        );
-        sets.iter()
-            .try_for_each(|field| check_field(field))
-            .context("sets")?;
-        let sets = sets.to_vec();
-        Ok(Self { rules, sets })
+        Ok(Self(rules))
     }
 
-    /// The record of the page at `iri`, given the values of each of its fields.
-    pub(super) fn record(&self, iri: String, field: impl Fn(&str) -> Vec<String>) -> Record {
-        let values = |name: &str| Vec::from_iter(field(name).iter().filter_map(|text| clean(text)));
-        let language = values("page.language")
+    fn apply(&self, subject: &str, field: impl Fn(&str) -> Vec<String>, triples: &mut Triples) {
+        let language = field("page.language")
             .pop()
             .unwrap_or_default()
             .replace('_', "-");
-        let found = self.rules.iter().map(|(property, rule)| {
+        let found = self.0.iter().map(|(property, rule)| {
             let first = rule
                 .from
                 .0
                 .iter()
-                .map(|name| values(name))
+                .map(|name| cleaned(field(name)))
                 .find(|found| !found.is_empty());
             (
                 property,
@@ -114,32 +118,124 @@ impl Mapping {
         // If there is too much, it is the longest list that is cut.
         let mut found: Vec<_> = found.collect();
         found.sort_by_key(|(.., texts)| texts.len());
-        let (mut triples, mut bytes) = (BTreeSet::new(), 0);
         for (property, form, texts) in found {
             for object in texts.iter().filter_map(|text| form.term(text, &language)) {
-                let line = format!("<{iri}> {property} {object} .");
-                if bytes + line.len() <= MAX_RECORD_BYTES {
-                    bytes += line.len();
-                    triples.insert(line);
-                }
+                triples.add(subject, property, object);
+            }
+        }
+    }
+}
+
+impl Mapping {
+    pub(super) fn new(
+        declared: &BTreeMap<String, String>,
+        properties: Properties,
+        parts: BTreeMap<String, Properties>,
+        mut sets: Vec<String>,
+    ) -> Result<Self> {
+        ensure!(
+            !properties.is_empty(),
+            "it has no [properties]; remove the file to get the default ones"
+        );
+        ensure!(
+            sets.len() <= MAX_SET_FIELDS,
+            "sets has more than {MAX_SET_FIELDS} fields"
+        );
+        sets.iter_mut().try_for_each(check_field).context("sets")?;
+        let part = |(table, properties): (String, _)| {
+            let rules =
+                Rules::new(properties, declared).with_context(|| format!("[parts.{table}]"));
+            Ok((table.trim().to_lowercase(), rules?))
+        };
+        Ok(Self {
+            page: Rules::new(properties, declared)?,
+            parts: parts.into_iter().map(part).collect::<Result<_>>()?,
+            sets,
+        })
+    }
+
+    /// The fields of records that it uses, as against those that every page has.
+    pub(super) fn record_fields(&self) -> BTreeSet<&str> {
+        let rules = self
+            .parts
+            .values()
+            .chain([&self.page])
+            .flat_map(|rules| &rules.0);
+        let all = rules.flat_map(|(_, rule)| &rule.from.0).chain(&self.sets);
+        all.map(String::as_str)
+            .filter(|name| !name.starts_with(PAGE))
+            .collect()
+    }
+
+    /// The tables whose records it makes into parts.
+    pub(super) fn tables(&self) -> impl Iterator<Item = &str> {
+        self.parts.keys().map(String::as_str)
+    }
+
+    /// The record of the page at `iri`, given the values of each of its fields, and what it lists.
+    pub(super) fn record(
+        &self,
+        iri: String,
+        field: impl Fn(&str) -> Vec<String>,
+        listed: &[Row],
+    ) -> Record {
+        let mut triples = Triples::default();
+        self.page.apply(&iri, &field, &mut triples);
+        // An IRI has room for one fragment.
+        for (table, rules) in self.parts.iter().filter(|_| !iri.contains('#')) {
+            let rows = listed
+                .iter()
+                .filter(|row| values(row, "table").contains(table));
+            for (number, row) in (1..).zip(rows) {
+                let part = format!(
+                    "{iri}#{}-{number}",
+                    utf8_percent_encode(table, NON_ALPHANUMERIC)
+                );
+                let of_part = |name: &str| match name.starts_with(PAGE) {
+                    true => field(name),
+                    false => values(row, name),
+                };
+                triples.add(
+                    &iri,
+                    NamedNodeRef::new_unchecked(foaf::TOPIC),
+                    format_args!("<{part}>"),
+                );
+                rules.apply(&part, of_part, &mut triples);
             }
         }
         let sets = self.sets.iter().flat_map(|name| {
-            let names = values(name)
+            let names = cleaned(field(name))
                 .into_iter()
                 .filter(|value| value.len() <= MAX_SET_NAME_BYTES);
-            let group = name.trim_start_matches("page.");
+            let group = name.trim_start_matches(PAGE);
             names
                 .take(MAX_SETS_PER_FIELD)
                 .map(|value| (group.to_owned(), value))
         });
         Record {
             key: key_of(&iri),
-            triples: Vec::from_iter(triples),
+            triples: Vec::from_iter(triples.lines),
             sets: Vec::from_iter(sets.collect::<BTreeSet<_>>()),
             iri,
         }
     }
+}
+
+/// The values of a field of an extracted record.
+pub fn values(row: &Row, field: &str) -> Vec<String> {
+    let text = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
+    match row.get(field) {
+        Some(Value::Array(list)) => list.iter().map(text).collect(),
+        one => one.into_iter().map(text).collect(),
+    }
+}
+
+fn cleaned(texts: Vec<String>) -> Vec<String> {
+    texts.iter().filter_map(|text| clean(text)).collect()
 }
 
 /// The key of the record at an IRI.
@@ -210,19 +306,21 @@ impl Rule {
                 *value = expand(value, declared)?.into_string();
             }
         }
-        self.from.0.iter().try_for_each(|field| check_field(field))
+        self.from.0.iter_mut().try_for_each(check_field)
     }
 }
 
-fn check_field(name: &str) -> Result<()> {
+/// Also puts the name in lower case, as records have theirs.
+fn check_field(name: &mut String) -> Result<()> {
+    *name = name.trim().to_lowercase();
     let is_known = |page_field| PAGE_FIELDS.iter().any(|(known, _)| *known == page_field);
     if name.is_empty()
         || name
-            .strip_prefix("page.")
+            .strip_prefix(PAGE)
             .is_some_and(|field| !is_known(field))
     {
         let known = PAGE_FIELDS
-            .map(|(known, _)| format!("page.{known}"))
+            .map(|(known, _)| format!("{PAGE}{known}"))
             .join(", ");
         bail!("there is no field {name:?}; a page has {known}");
     }
@@ -245,39 +343,4 @@ fn expand(name: &str, declared: &BTreeMap<String, String>) -> Result<NamedNode> 
     };
     ensure!(!has_secret(&iri), "its IRI holds a password");
     NamedNode::new(&iri).with_context(|| format!("{iri:?} is not an IRI"))
-}
-
-impl<T> Default for OneOrMore<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-// An untagged enum would do what this visitor does, but hide what is wrong within a member.
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
-            type Value = Vec<T>;
-
-            fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-                out.write_str("a text in quotes, a table, or a list of them")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
-                T::deserialize(text.into_deserializer()).map(|one| vec![one])
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Vec<T>, A::Error> {
-                T::deserialize(MapAccessDeserializer::new(table)).map(|one| vec![one])
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Vec<T>, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(list))
-            }
-        }
-
-        deserializer.deserialize_any(Visitor(PhantomData)).map(Self)
-    }
 }

@@ -11,6 +11,7 @@ mod harvest;
 mod hub;
 mod ledger;
 mod mapping;
+mod one_or_more;
 mod privacy;
 mod settings;
 mod site;

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use toml_edit::{Array, DocumentMut, Item, Value};
 
-use super::mapping::{Mapping, OneOrMore, Rule};
+use super::mapping::{Mapping, Properties};
+use super::one_or_more::OneOrMore;
 use super::privacy::public_iri;
 use super::site::FEED;
 use crate::settings::parse_address;
@@ -14,7 +15,7 @@ use crate::storage::Folder;
 
 /// The file's name in a pile.
 pub const PUBLISH_SETTINGS: &str = "publish.toml";
-const TEMPLATE: &str = include_str!("publish.toml");
+pub(super) const TEMPLATE: &str = include_str!("publish.toml");
 const FORMAT: i64 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -58,7 +59,8 @@ struct Written {
     hubs: OneOrMore<String>,
     sets: OneOrMore<String>,
     prefixes: BTreeMap<String, String>,
-    properties: BTreeMap<String, OneOrMore<Rule>>,
+    properties: Properties,
+    parts: BTreeMap<String, Properties>,
 }
 
 impl About {
@@ -131,7 +133,12 @@ impl Publishing {
         let written: Written = toml_edit::de::from_str(text)?;
         Ok(Self {
             about: written.about()?,
-            mapping: Mapping::new(&written.prefixes, written.properties, &written.sets.0)?,
+            mapping: Mapping::new(
+                &written.prefixes,
+                written.properties,
+                written.parts,
+                written.sets.0,
+            )?,
         })
     }
 }

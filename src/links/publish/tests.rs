@@ -41,12 +41,16 @@ impl Source for Pages {
     fn records(&self) -> impl Iterator<Item = Result<Record>> {
         let mapping = Publishing::parse(MAPPING).unwrap().mapping;
         let record = |(url, texts): (&String, &Vec<String>)| {
-            mapping.record(url.clone(), |field| match field {
-                "page.title" => texts.iter().take(1).cloned().collect(),
-                "keywords" => texts.iter().skip(1).cloned().collect(),
-                "page.site" => vec![crate::pile::host_and_port(url).into()],
-                _ => vec!["en".into()],
-            })
+            mapping.record(
+                url.clone(),
+                |field| match field {
+                    "page.title" => texts.iter().take(1).cloned().collect(),
+                    "keywords" => texts.iter().skip(1).cloned().collect(),
+                    "page.site" => vec![crate::pile::host_and_port(url).into()],
+                    _ => vec!["en".into()],
+                },
+                &[],
+            )
         };
         let mut records: Vec<_> = self.0.iter().map(record).collect();
         records.sort_by_key(|record| record.key);
@@ -389,14 +393,15 @@ fn values_take_the_form_that_the_mapping_asks_for() {
         let text = format!(
             "prefixes.x = 'urn:x:'\nproperties.'x:p' = {{ from = ['no', 'it'], as = '{form}' }}"
         );
-        let record = Publishing::parse(&text)
-            .unwrap()
-            .mapping
-            .record("urn:s".into(), |field| match field {
+        let record = Publishing::parse(&text).unwrap().mapping.record(
+            "urn:s".into(),
+            |field| match field {
                 "it" => vec![value.into()],
                 "page.language" => vec!["en_GB".into()],
                 _ => vec![" ".into()],
-            });
+            },
+            &[],
+        );
         let meant = meant.map(|object| match object.split_once("^^") {
             Some((value, name)) => format!("{value}^^<http://www.w3.org/2001/XMLSchema#{name}>"),
             None => object,

@@ -129,7 +129,10 @@ pub fn records<'a>(html: &Html, base: &'a Url, title: &str) -> Vec<Draft<'a>> {
         }
     }
     let declared = Declared::new(pairs);
-    let (own, listed) = linked_data::things(&scripts, base);
+    let (own, mut listed) = linked_data::things(&scripts, base);
+    listed
+        .iter_mut()
+        .for_each(|thing| thing.fill("listed", ["yes"]));
     let has_elements = declared.names().any(is_in_a_vocabulary);
     let mut own = (has_elements || own.is_some()).then(|| own_record(&declared, own, base));
     own.iter_mut().for_each(|own| own.fill("title", [title]));

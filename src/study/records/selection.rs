@@ -76,7 +76,7 @@ pub(super) fn by_keys(one: Option<&Value>, other: Option<&Value>, is_descending:
     }
 }
 
-fn read_value(value: ValueRef) -> Result<Value> {
+pub(super) fn read_value(value: ValueRef) -> Result<Value> {
     Ok(match value {
         ValueRef::Real(number) => Value::Number(number),
         other => Value::Text(other.as_str()?.to_owned()),
