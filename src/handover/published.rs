@@ -11,7 +11,7 @@ use crate::storage::Folder;
 /// Brings a stick's copy up to date. Gives what the user should know.
 pub fn sync(pile: &Folder, copy: &Folder, recheck: bool) -> io::Result<Option<String>> {
     copy::mirror(pile, copy, PUBLISH_SETTINGS)?;
-    unless_damaged(carry(pile, copy, recheck))
+    carry(pile, copy, recheck)
 }
 
 /// A merged pile goes on with the first publication that it is given.
@@ -19,28 +19,26 @@ pub fn merge(from: &Folder, into: &Folder) -> io::Result<Option<String>> {
     if into.read(PUBLISH_SETTINGS)?.is_none() {
         copy::mirror(from, into, PUBLISH_SETTINGS)?;
     }
-    let merge = || match (Ledger::open(from)?, Ledger::open(into)?) {
-        (None, _) => Ok(None),
-        (Some(theirs), Some(ours)) if ours.continues(&theirs) => Ok(None),
-        (Some(theirs), Some(ours)) if !theirs.continues(&ours) => Ok(Some(format!(
+    match (Ledger::open(from), Ledger::open(into)) {
+        (Ok(None), _) => Ok(None),
+        (Err(error), _) | (_, Err(error)) => notice_of(error),
+        (Ok(Some(theirs)), Ok(Some(ours))) if ours.continues(&theirs) => Ok(None),
+        (Ok(Some(theirs)), Ok(Some(ours))) if !theirs.continues(&ours) => Ok(Some(format!(
             "{} has published another history; the merged pile keeps its own, and its next \
              `haypile links publish` announces the new pages",
             from.describe("")
         ))),
-        (Some(_), _) => carry(from, into, false),
-    };
-    unless_damaged(merge())
+        (Ok(Some(_)), Ok(_)) => carry(from, into, false),
+    }
 }
 
-/// Damage here must not keep the pages from being handed over.
-fn unless_damaged(result: io::Result<Option<String>>) -> io::Result<Option<String>> {
-    match result {
-        Err(error)
-            if error.to_string().contains(LEDGER) && error.kind() == io::ErrorKind::InvalidData =>
-        {
+/// A damaged ledger must not keep the pages from being handed over.
+fn notice_of(error: io::Error) -> io::Result<Option<String>> {
+    match error.kind() {
+        io::ErrorKind::InvalidData => {
             Ok(Some(format!("the published files are not copied: {error}")))
         }
-        other => other,
+        _ => Err(error),
     }
 }
 
@@ -53,8 +51,10 @@ fn carry(from: &Folder, to: &Folder, recheck: bool) -> io::Result<Option<String>
     for name in changing.iter().map(String::as_str).rev().chain([LEDGER]) {
         opened.extend(from.read(name)?.map(|file| (name, file)));
     }
-    let Some(ledger) = Ledger::open_checked(from)? else {
-        return Ok(None);
+    let ledger = match Ledger::open_checked(from) {
+        Ok(Some(ledger)) => ledger,
+        Ok(None) => return Ok(None),
+        Err(error) => return notice_of(error),
     };
     if !matches!(Ledger::open(to), Ok(Some(earlier)) if ledger.continues(&earlier)) {
         withdraw(to)?;

@@ -312,9 +312,15 @@ fn what_is_lost_is_reported_and_never_papered_over() {
         user.fail(&["links", "publish", "pile"])
             .contains("--restart")
     );
+    user.write("pile/published/changesets/notes.txt", "mine");
     assert_eq!(
         publish(&user, "pile", &["--restart"]),
         ["3 records created"]
+    );
+    let left = texts(&user.path("pile")).into_keys();
+    assert_eq!(
+        left.filter(|path| path.starts_with("changesets")).count(),
+        4 + 2
     );
     user.run(&["verify", "pile"]);
 }

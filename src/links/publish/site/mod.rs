@@ -81,16 +81,15 @@ pub fn remove(site: &Folder) -> io::Result<()> {
         .rev()
         .try_for_each(|name| site.remove(name))?;
     let mut waiting = vec![CHANGESETS.to_owned(), feed::ARCHIVES.to_owned()];
-    while let Some(name) = waiting.pop() {
-        // Our files have an extension, and our folders have none.
-        if name.contains('.') {
-            site.remove(&name)?;
-        } else {
-            waiting.extend(
-                site.list(&name)?
-                    .iter()
-                    .map(|inner| format!("{name}/{inner}")),
-            );
+    while let Some(folder) = waiting.pop() {
+        // The folder may be a web server's, so only numbered folders and files are taken for ours.
+        for name in site.list(&folder)? {
+            let path = format!("{folder}/{name}");
+            match name.trim_start_matches(|letter: char| letter.is_ascii_digit()) {
+                "" => waiting.push(path),
+                rest if rest.starts_with('.') && rest != name => site.remove(&path)?,
+                _ => {}
+            }
         }
     }
     Ok(())
