@@ -27,6 +27,7 @@
 //! | [`study`] | Search, records, clusters and communities |
 //! | [`links`] | Changes to pages and linked data: watched, published, followed and repaired |
 //! | [`handover`] | Piles to USB sticks, steering from them, and many piles into one |
+//! | [`report`] | A harvest as one HTML file |
 //! | [`verify`] | Finds damage in a pile, and mends it |
 //! | [`service`] | Takes piles in turn, for months |
 //! | [`doctor`] | Whether a device is fit to be left alone |
@@ -51,6 +52,7 @@ pub mod page;
 pub mod paper;
 pub mod pile;
 pub mod progress;
+pub mod report;
 pub mod serve;
 pub mod service;
 pub mod settings;

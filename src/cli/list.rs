@@ -61,7 +61,7 @@ pub struct List {
     all: bool,
 }
 
-fn parse_date(text: &str) -> Result<u64, String> {
+pub fn parse_date(text: &str) -> Result<u64, String> {
     let local = || {
         let text = text.trim().replace(['/', '.'], "-");
         // A month, day or hour may lack its leading zero.

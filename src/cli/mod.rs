@@ -21,6 +21,7 @@ mod piles;
 mod progress;
 mod records;
 mod related;
+mod report;
 mod search;
 mod seeds;
 mod serve;
@@ -76,6 +77,7 @@ enum Command {
     Note(steer::Note),
     Block(steer::Block),
     AddSeed(steer::AddSeed),
+    Report(report::Report),
     Sync(sync::Sync),
     Merge(merge::Merge),
     Verify(verify::Verify),
@@ -106,6 +108,7 @@ impl Command {
             Self::Note(command) => command.run(),
             Self::Block(command) => command.run(),
             Self::AddSeed(command) => command.run(),
+            Self::Report(command) => command.run(),
             Self::Sync(command) => command.run(),
             Self::Merge(command) => command.run(),
             Self::Verify(command) => return command.run(),

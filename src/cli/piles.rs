@@ -93,3 +93,10 @@ pub fn warn_of_damage(damaged_bytes: u64) {
         );
     }
 }
+
+/// The name of a pile's folder, also if the path is such as `.`.
+pub fn name_of(pile: &Path) -> String {
+    let whole = pile.canonicalize().unwrap_or_default();
+    let name = pile.file_name().or(whole.file_name());
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -14,6 +14,8 @@ use super::piles;
 use crate::doctor::is_in_memory;
 use crate::handover::{self, Followed, Instructions, MarkedStick, SYNC_LOCK, SyncOrders};
 use crate::pile::{CATALOG, LOCK, SERVICE_LOCK};
+use crate::progress::Progress;
+use crate::report::{self, Options};
 use crate::settings::SETTINGS;
 use crate::storage::{Disk, Folder};
 
@@ -94,7 +96,7 @@ impl Sync {
         } else {
             let instructions = marked
                 .as_ref()
-                .map(|marked| marked.instructions(&name_of(&source), true));
+                .map(|marked| marked.instructions(&piles::name_of(&source), true));
             self.sync_one(
                 &source,
                 &stick,
@@ -198,7 +200,7 @@ impl Sync {
         mut instructions: Instructions,
         account: &mut Account,
     ) -> Result<()> {
-        let (disk, name) = (Disk::new(path), name_of(path));
+        let (disk, name) = (Disk::new(path), piles::name_of(path));
         let pile = Folder::new(disk.clone());
         ensure!(
             !handover::is_copy(&pile)?,
@@ -242,6 +244,10 @@ impl Sync {
                 "{name}: its published files are not renewed: {error:#}"
             ));
         }
+        if let Err(error) = report::renew(&disk, &Options::named(&name), &mut Progress::on_stderr())
+        {
+            account.warn(&format!("{name}: its report is not renewed: {error:#}"));
+        }
         let synced = handover::sync(&pile, stick, orders)?;
         synced
             .notices
@@ -270,13 +276,6 @@ impl Sync {
         }
         Ok(())
     }
-}
-
-fn name_of(pile: &Path) -> String {
-    pile.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
 }
 
 fn describe(name: &str, followed: Followed) -> String {

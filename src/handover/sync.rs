@@ -60,6 +60,7 @@ pub struct Synced {
 }
 
 /// How much of each segment the last sync handed over.
+#[derive(Default)]
 pub struct LastSync(BTreeMap<Segment, u64>);
 
 impl LastSync {

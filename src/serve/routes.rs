@@ -5,8 +5,8 @@ use hyper::{Method, StatusCode};
 
 use super::Audience::{self, Owner, Reader, Visitor};
 use super::pages::{
-    assets, clusters, communities, directory, gate, marks, ontology, records, saved, search,
-    status, suggestions,
+    assets, clusters, communities, directory, gate, marks, ontology, records, report, saved,
+    search, status, suggestions,
 };
 use super::{Refusal, Request, Response, Site, published};
 use crate::steward::editor::MAX_EDITED_BYTES;
@@ -32,6 +32,7 @@ const ROUTES: &[Route] = &[
     Route::get("/clusters", Owner, clusters::page),
     Route::post("/clusters", Owner, clusters::rename),
     Route::get("/communities", Owner, communities::page),
+    Route::get("/report", Owner, report::page),
     Route::get("/marks", Owner, marks::page),
     Route::post("/mark", Owner, marks::mark),
     Route::post("/note", Owner, marks::note),

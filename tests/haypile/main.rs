@@ -26,6 +26,7 @@ mod publishing;
 mod records;
 mod relevance;
 mod repairing;
+mod report;
 mod revisits;
 mod searching;
 mod seeds;

@@ -2,7 +2,8 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use crate::pile::phrases::{self, grouped};
+pub use crate::html::{day, figures, legible, outside_link};
+use crate::pile::phrases::grouped;
 use crate::serve::{Refusal, Request, Response, Site};
 
 /// Entries in one stretch of a long list.
@@ -18,6 +19,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ("/marks", "Marks"),
     ("/suggestions", "Suggestions"),
     ("/ontology", "Ontology"),
+    ("/report", "Report"),
 ];
 
 /// A whole document that says nothing of the pile.
@@ -114,37 +116,6 @@ pub fn pager(request: &Request, skipped: usize, total: usize) -> Markup {
                 @if number < count { a rel="next" href=(to(number + 1)) { "Next →" } }
             }
         }
-    }
-}
-
-/// A link to a page on the web, which is told nothing of where the reader comes from.
-pub fn outside_link(url: &str, text: &str) -> Markup {
-    html! {
-        @if url.starts_with("http://") || url.starts_with("https://") {
-            a href=(url) rel="noreferrer noopener" { bdi { (text) } }
-        } @else {
-            bdi { (text) }
-        }
-    }
-}
-
-/// An address as a person reads it, with its letters decoded.
-pub fn legible(url: &str) -> String {
-    let decoded = percent_encoding::percent_decode_str(url).decode_utf8();
-    let is_plain = |letter: char| letter.is_alphanumeric() || letter.is_ascii_graphic();
-    let decoded = decoded.ok().filter(|text| text.chars().all(is_plain));
-    decoded.map_or(url.to_owned(), Into::into)
-}
-
-/// `4 Mar 2031`.
-pub fn day(seconds: u64) -> String {
-    phrases::moment(seconds).strftime("%-d %b %Y").to_string()
-}
-
-/// Numbers in cards.
-pub fn figures(figures: &[(&str, String)]) -> Markup {
-    html! {
-        dl.figures { @for (name, value) in figures { div { dt { (name) } dd { (value) } } } }
     }
 }
 

@@ -13,6 +13,7 @@ pub mod gate;
 pub mod marks;
 pub mod ontology;
 pub mod records;
+pub mod report;
 pub mod saved;
 pub mod search;
 pub mod status;
