@@ -9,7 +9,7 @@ use argh::FromArgs;
 
 use super::output::log;
 use super::piles;
-use crate::serve::{self, Guard, Site, TOKEN, Token};
+use crate::serve::{self, Bell, Guard, Site, TOKEN, Token};
 use crate::settings::parse_host;
 
 const DEFAULT_PORT: u16 = 8754;
@@ -85,7 +85,11 @@ impl Serve {
         }
         writeln!(io::stdout(), "http://{address}/")?;
         let guard = Guard::new(address.port(), owner, peer, names, self.public);
-        Ok(serve::http::run(listener, Site::new(disk, guard))?)
+        let mut site = Site::new(disk.clone(), guard);
+        if !crate::handover::is_copy(&folder)? {
+            site.bell = Bell::of_errands(disk.clone(), super::links::Logbook(disk));
+        }
+        Ok(serve::http::run(listener, site)?)
     }
 }
 

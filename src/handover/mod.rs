@@ -10,6 +10,7 @@
 //! back, and readers look no further, so a stick that is pulled early keeps its last good state.
 
 mod copy;
+mod followed;
 mod free;
 mod instructions;
 mod mail;

@@ -196,6 +196,7 @@ fn hand_over(
     synced
         .notices
         .extend(published::sync(pile, &copy, recheck)?);
+    super::followed::sync(pile, &copy, &mut synced.notices);
     pages::write_pile(view, &copy, orders)?;
     pages::write_overviews(stick, &mut synced.notices)?;
     let lost = free::lost_archives(pile, &copy, &manifest, recheck)?;

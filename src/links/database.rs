@@ -138,3 +138,21 @@ pub(in crate::links) fn begin(connection: &Connection) -> Result<Transaction<'_>
     let behaviour = TransactionBehavior::Immediate;
     Ok(Transaction::new_unchecked(connection, behaviour)?)
 }
+
+/// Runs `insert` in one file with each row that `select` gives in another.
+pub(in crate::links) fn copy_rows(
+    from: &Connection,
+    select: &str,
+    to: &Connection,
+    insert: &str,
+) -> Result<()> {
+    let (mut select, mut insert) = (from.prepare(select)?, to.prepare(insert)?);
+    let (columns, mut rows) = (select.column_count(), select.query([])?);
+    while let Some(row) = rows.next()? {
+        for column in 0..columns {
+            insert.raw_bind_parameter(column + 1, row.get::<_, rusqlite::types::Value>(column)?)?;
+        }
+        insert.raw_execute()?;
+    }
+    Ok(())
+}

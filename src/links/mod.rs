@@ -4,6 +4,8 @@ mod database;
 pub mod diff;
 mod event;
 mod event_log;
+pub mod exchange;
+pub mod follow;
 pub mod live;
 pub mod matching;
 pub mod oai;
@@ -20,3 +22,11 @@ pub use self::event_log::{
     read_events, unite_events,
 };
 pub use crate::crawl::{Courier, Delivery, Parcel, Undelivered};
+
+/// The SQLite files that a pile may have under `links/`.
+pub const DATABASES: [database::Database; 4] = [
+    watch::WATCH,
+    follow::MIRROR,
+    follow::PRIVATE,
+    exchange::received::RECEIVED,
+];

@@ -4,6 +4,7 @@
 //! names a plain, blocking function for each path.
 
 mod background;
+mod exchange;
 mod guard;
 pub mod http;
 mod pages;
@@ -12,6 +13,7 @@ pub mod routes;
 mod site;
 mod token;
 
+pub use exchange::Bell;
 pub use guard::{Audience, Guard};
 pub use http::{Refusal, Request, Response};
 pub use site::Site;

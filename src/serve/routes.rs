@@ -3,12 +3,13 @@
 use anyhow::Result;
 use hyper::{Method, StatusCode};
 
-use super::Audience::{self, Owner, Reader, Visitor};
+use super::Audience::{self, Hub, Owner, Peer, Reader, Visitor};
 use super::pages::{
     assets, clusters, communities, directory, gate, marks, ontology, records, report, saved,
     search, status, suggestions,
 };
-use super::{Refusal, Request, Response, Site, published};
+use super::{Refusal, Request, Response, Site, exchange, published};
+use crate::links::exchange::{CHANGES, LINKS, MAX_BODY_BYTES, SUBSCRIPTIONS};
 use crate::steward::editor::MAX_EDITED_BYTES;
 
 /// Holds the longest note, percent-encoded.
@@ -53,6 +54,11 @@ const ROUTES: &[Route] = &[
     Route::get("/.well-known/void", Reader, published::void),
     Route::get("/oai", Reader, published::oai),
     Route::post("/oai", Reader, published::oai),
+    Route::post(LINKS, Peer, exchange::links).taking(MAX_BODY_BYTES),
+    Route::get(CHANGES, Peer, exchange::changes),
+    Route::post(SUBSCRIPTIONS, Peer, exchange::subscriptions),
+    Route::get("/websub/*", Hub, exchange::verify),
+    Route::post("/websub/*", Hub, exchange::push).taking(MAX_BODY_BYTES),
 ];
 
 /// Runs on a worker thread, and may block. An error is a 500, unless it is a [`Refusal`].

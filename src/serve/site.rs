@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::background::{Background, Job, locked};
 use super::http::StatusCode;
-use super::{Guard, Refusal};
+use super::{Bell, Guard, Refusal};
 use crate::pile::{CATALOG, Steering};
 use crate::progress::Progress;
 use crate::steward::editor::Draft;
@@ -29,6 +29,8 @@ pub struct Site {
     pub name: String,
     /// Who may ask what.
     pub guard: Guard,
+    /// Starts the requests that a peer or a hub has given cause for.
+    pub bell: Bell,
     /// The ontology as last read. Holding the lock keeps a second copy out of memory.
     pub(super) draft: Arc<Mutex<Option<Draft>>>,
     unpacking: Mutex<()>,
@@ -44,6 +46,7 @@ impl Site {
             name: path.file_name().unwrap_or_default().display().to_string(),
             guard,
             draft: Arc::default(),
+            bell: Bell::default(),
             unpacking: Mutex::default(),
             background: Background::default(),
         }

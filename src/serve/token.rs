@@ -26,7 +26,12 @@ impl Token {
         if !path.exists() {
             create(path).with_context(|| format!("cannot write a new token to {name}"))?;
         }
-        let mut text = String::new();
+        Ok(Self::of(&Self::text_in(path)?))
+    }
+
+    /// The text of the token in a file, to offer it to another node.
+    pub fn text_in(path: &Path) -> Result<String> {
+        let (name, mut text) = (path.display(), String::new());
         fs::File::open(path)
             .map(|file| {
                 encoding_rs_io::DecodeReaderBytes::new(file).take(4 * MAX_TOKEN_BYTES as u64)
@@ -40,7 +45,7 @@ impl Token {
             "{name} must hold one word of {MIN_TOKEN_BYTES} to {MAX_TOKEN_BYTES} ASCII characters; \
              delete it to get a new token"
         );
-        Ok(Self::of(token))
+        Ok(token.to_owned())
     }
 
     /// The token that is this text.

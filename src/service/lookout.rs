@@ -64,17 +64,20 @@ mod kernel {
 
     use super::{OwnedFd, Path};
     use crate::handover::SYNC_LOCK;
+    use crate::links::{EVENTS, follow};
     use crate::pile::{LOCK, SERVICE_LOCK, STEERING, WAITING_LOCK};
     use crate::settings::SETTINGS;
 
     /// The files whose writing, or whose lock's release, can make a pile due.
-    const TELLING_FILES: [&str; 6] = [
+    const TELLING_FILES: [&str; 8] = [
         SETTINGS,
         STEERING,
         LOCK,
         SYNC_LOCK,
         SERVICE_LOCK,
         WAITING_LOCK,
+        EVENTS,
+        follow::LOCK,
     ];
 
     pub fn open() -> Option<OwnedFd> {

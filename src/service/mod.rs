@@ -11,6 +11,7 @@
 
 mod charge;
 mod checks;
+mod errands;
 mod lookout;
 mod roster;
 mod supervisor;
@@ -23,6 +24,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use self::errands::Errands;
 use self::lookout::Lookout;
 use self::roster::Roster;
 use self::supervisor::Supervisor;
@@ -85,6 +87,7 @@ pub fn serve(
     let mut service = Service {
         roster: Roster::new(places, Lookout::new(stop_bell)?, workplace)?,
         supervisor: Rc::new(Supervisor::of_environment()),
+        errands: Errands::default(),
         turn_length,
         workplace,
     };
@@ -107,6 +110,7 @@ pub fn serve(
 struct Service<'a> {
     roster: Roster<'a>,
     supervisor: Rc<Supervisor>,
+    errands: Errands,
     turn_length: Duration,
     workplace: &'a dyn Workplace,
 }
@@ -114,7 +118,10 @@ struct Service<'a> {
 impl Service<'_> {
     /// Does what cannot wait for a turn to end. Gives the time until it must be called again.
     fn attend(&mut self) -> Option<Duration> {
-        soonest([self.roster.keep_up(), self.supervisor.show_life()])
+        let look_in = self.roster.keep_up();
+        let is_news = std::mem::take(&mut self.roster.has_looked);
+        let errand_in = (self.errands).keep_up(self.roster.piles(), is_news, self.workplace);
+        soonest([look_in, errand_in, self.supervisor.show_life()])
     }
 }
 

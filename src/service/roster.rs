@@ -30,6 +30,8 @@ pub struct Roster<'a> {
     queue: VecDeque<Charge<'a>>,
     /// The pile whose turn it is.
     pub current: Option<Charge<'a>>,
+    /// Set at each look at the folders.
+    pub has_looked: bool,
     must_make_way: bool,
     look_at: Option<Instant>,
 }
@@ -51,6 +53,7 @@ impl<'a> Roster<'a> {
             lost: BTreeSet::new(),
             queue: VecDeque::new(),
             current: None,
+            has_looked: false,
             must_make_way: false,
             look_at: None,
         };
@@ -85,7 +88,7 @@ impl<'a> Roster<'a> {
     }
 
     fn look(&mut self) {
-        self.lookout.is_blind = false;
+        (self.lookout.is_blind, self.has_looked) = (false, true);
         let mut found = BTreeSet::new();
         for place in &self.places {
             match piles_in(place, &mut self.lookout) {
@@ -111,6 +114,12 @@ impl<'a> Roster<'a> {
         self.queue.iter_mut().for_each(Charge::review);
         let is_blind = self.lookout.is_blind || !self.lost.is_empty();
         self.look_at = is_blind.then(|| Instant::now() + BLIND_INTERVAL);
+    }
+
+    /// Every pile in the service's care.
+    pub fn piles(&self) -> impl Iterator<Item = &Disk> {
+        let charges = self.queue.iter().chain(&self.current);
+        charges.map(|charge| &charge.disk)
     }
 
     /// The time until a pile is due, other than the one whose turn it is.

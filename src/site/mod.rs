@@ -8,8 +8,8 @@ mod robots_pattern;
 mod tests;
 
 pub use directives::Directives;
-pub(crate) use listing::xml_declared_encoding;
 pub use listing::{Listed, ListingError, read_listing};
+pub(crate) use listing::{decoded_listing, xml_declared_encoding};
 pub use robots::Robots;
 
 /// The product token by which robots.txt and robots directives address this crawler.

@@ -20,14 +20,15 @@ const MAX_MESSAGE_BYTES: usize = 16 << 10;
 /// A warning, or else the error.
 type Outcome = Result<Option<String>, String>;
 
+/// On Linux this names the running program even after an upgrade has replaced its file.
+pub(crate) fn own_program() -> std::path::PathBuf {
+    let path = std::env::current_exe().ok().filter(|path| path.exists());
+    path.unwrap_or("/proc/self/exe".into())
+}
+
 /// Has this executable compile the topic into `out`. Gives a warning about the ontology, if any.
 pub fn compile(recipe: &Recipe, out: &mut dyn Write) -> Result<Option<String>> {
-    // On Linux this names the running program even after an upgrade has replaced its file.
-    let program = std::env::current_exe()
-        .ok()
-        .filter(|path| path.exists())
-        .unwrap_or("/proc/self/exe".into());
-    let mut child = Command::new(program)
+    let mut child = Command::new(own_program())
         .args(["ontology", SWITCH])
         // Ctrl-C is for the parent, which must not take an interrupted ontology for a bad one.
         .process_group(0)

@@ -28,6 +28,7 @@ pub(crate) use files::read_whole;
 pub use files::{Form, read, read_in, replace, replace_with, write};
 pub use names::{NameError, Names, fold as fold_name};
 pub use outline::{comments, read_number};
+pub(crate) use rdf::restore_iri;
 pub(crate) use rdf::{EntityBudget, declared_encoding};
 pub use sheet::records;
 pub use ties::{Bond, Tie};

@@ -7,8 +7,8 @@ use crate::crawl::TOPIC;
 use crate::fleet::{LEDGER, Ledger, Lesson, OUTBOX, OUTBOX_FORMAT, Outbox, Parcel};
 use crate::frontier::{BACKLOG, BACKLOG_FORMAT, Backlog};
 use crate::handover::{LAST_SYNC, LastSync};
-use crate::links::watch::{HEALTH, WATCH, health};
-use crate::links::{EVENTS, EVENTS_FORMAT};
+use crate::links::watch::{HEALTH, health};
+use crate::links::{DATABASES, EVENTS, EVENTS_FORMAT};
 use crate::ontology::Compiled;
 use crate::pile::{ADOPTED, Adopted, Format, Log, STEERING, STEERING_FORMAT, Segment};
 use crate::settings::{SETTINGS, Settings, is_url};
@@ -102,10 +102,12 @@ fn check_watch(folder: &Folder, findings: &mut Findings) -> io::Result<()> {
         );
     }
     findings.read(HEALTH, health(folder))?;
-    if folder.read(WATCH.name)?.is_some()
-        && let Err(error) = WATCH.check(&Disk::new(folder.describe("")))
-    {
-        findings.add(WATCH.name, error.root_cause().to_string());
+    for database in DATABASES {
+        if folder.read(database.name)?.is_some()
+            && let Err(error) = database.check(&Disk::new(folder.describe("")))
+        {
+            findings.add(database.name, error.root_cause().to_string());
+        }
     }
     Ok(())
 }

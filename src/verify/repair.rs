@@ -12,8 +12,9 @@ use crate::crawl::{Operator, TOPIC, recatalogue, unsound_checkpoints};
 use crate::fleet::{LEDGER, Lesson, OUTBOX, OUTBOX_FORMAT, Outbox, Parcel, unless_damaged};
 use crate::frontier::{BACKLOG, BACKLOG_FORMAT};
 use crate::handover::{LAST_SYNC, MERGED, forget_merged_catalog};
-use crate::links::watch::{HEALTH, WATCH};
-use crate::links::{EVENTS, EVENTS_FORMAT};
+use crate::links::follow::PRIVATE;
+use crate::links::watch::HEALTH;
+use crate::links::{DATABASES, EVENTS, EVENTS_FORMAT};
 use crate::pile::{
     ADOPTED, ARCHIVE, CATALOG, CATALOG_FORMAT, FREED, Format, Log, Outcome, Pile, Role, STATE,
     STEERING, STEERING_FORMAT, Segment, View, freed_segments, note_freed,
@@ -70,11 +71,17 @@ pub fn repair(
     if findings.blames(EVENTS) {
         salvage(folder, EVENTS, EVENTS_FORMAT)?;
     }
-    if findings.blames(WATCH.name) {
-        // The next check starts afresh from the stored pages.
-        keep_aside(folder, WATCH.name)?;
+    for name in DATABASES
+        .iter()
+        .map(|it| it.name)
+        .filter(|name| findings.blames(name))
+    {
+        // The next check starts afresh from the stored pages, and a merge brings back a mirror.
+        if name != PRIVATE.name {
+            keep_aside(folder, name)?;
+        }
         for ending in ["-wal", "-shm", ""] {
-            folder.remove(&format!("{}{ending}", WATCH.name))?;
+            folder.remove(&format!("{name}{ending}"))?;
         }
     }
     let mut records = Vec::new();

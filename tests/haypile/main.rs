@@ -12,6 +12,7 @@ mod emulated;
 mod fetching;
 mod finding;
 mod fleet;
+mod following;
 mod formats;
 mod indexing;
 mod kills;

@@ -1,18 +1,27 @@
 //! `haypile links`: one file for each of its commands.
 
+mod ask;
 mod check;
 mod decide;
 mod diff;
 mod events;
+mod follow;
 mod list;
+mod mirror;
+mod node;
 pub mod publish;
+mod received;
 mod repair;
+mod send;
 mod show;
+mod subscribers;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use argh::FromArgs;
+
+pub use self::node::Logbook;
 
 pub use self::check::summary;
 
@@ -38,6 +47,12 @@ enum Command {
     Diff(diff::Diff),
     Repair(repair::Repair),
     Publish(publish::Publish),
+    Follow(Box<follow::Follow>),
+    Mirror(mirror::Mirror),
+    Send(send::Send),
+    Received(received::Received),
+    Ask(Box<ask::Ask>),
+    Subscribers(subscribers::Subscribers),
 }
 
 impl Links {
@@ -51,6 +66,12 @@ impl Links {
             Command::Diff(command) => return command.run(),
             Command::Repair(command) => command.run(),
             Command::Publish(command) => command.run(),
+            Command::Follow(command) => command.run(),
+            Command::Mirror(command) => command.run(),
+            Command::Send(command) => command.run(),
+            Command::Received(command) => command.run(),
+            Command::Ask(command) => command.run(),
+            Command::Subscribers(command) => command.run(),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -125,6 +125,7 @@ fn take(pile: &mut Pile, view: &View, history: &mut History, merged: &mut Merged
     merged
         .notices
         .extend(published::merge(&view.folder, &pile.folder)?);
+    super::followed::merge(&view.folder, &pile.folder, &mut merged.notices);
     let source = view.folder.describe("");
     for (count, what) in [
         (

@@ -6,7 +6,7 @@ mod xml;
 use std::io::{self, BufRead, Read};
 
 use super::ADDRESS_LIMIT_BYTES;
-pub(crate) use source::xml_declared_encoding;
+pub(crate) use source::{decoded_listing, xml_declared_encoding};
 
 /// The most entries in one listing, as the sitemap protocol sets it.
 const ENTRY_LIMIT: usize = 50_000;
@@ -72,7 +72,7 @@ pub fn read_listing(
         each(entry);
         Ok(())
     };
-    let mut text = source::open(&mut body);
+    let mut text = decoded_listing(&mut body);
     match source::skip_space(&mut text)? {
         None => Ok(()),
         Some(b'<') => xml::read(&mut text, &mut deliver),

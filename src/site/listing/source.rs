@@ -11,7 +11,8 @@ use super::LISTING_LIMIT_BYTES;
 /// Room for an XML declaration, with blank lines before it.
 const OPENING_BYTES: u64 = 256;
 
-pub(super) fn open(body: &mut dyn Read) -> impl BufRead {
+/// The text of a sitemap, a feed or another XML document from the web.
+pub(crate) fn decoded_listing(body: &mut dyn Read) -> impl BufRead {
     let mut body = Opening::of(Limited::new(body));
     if body.first().starts_with(b"\x1F\x8B") {
         body = Opening::of(Limited::new(MultiGzDecoder::new(body)));

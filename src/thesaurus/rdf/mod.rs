@@ -13,6 +13,7 @@ mod syntax;
 mod write;
 
 pub use entities::EntityBudget;
+pub use iri::restore as restore_iri;
 pub use syntax::{declared_encoding, read_turtle, read_xml, write};
 
 /// The version of our own terms, which an export states.
