@@ -15,6 +15,8 @@ enum Operator {
     Is(bool, bool, bool),
 }
 
+type Test = Box<dyn Fn(&Value) -> bool>;
+
 const EQUAL: Operator = Operator::Is(false, true, false);
 /// Each with whether it negates. Longer signs come first.
 const SIGNS: [(&str, Operator, bool); 9] = [
@@ -90,7 +92,7 @@ impl Condition {
     }
 
     /// The test of one value of a field of this kind.
-    pub(super) fn test(&self, kind: Kind) -> Result<Box<dyn Fn(&Value) -> bool>, QueryError> {
+    pub(super) fn test(&self, kind: Kind) -> Result<Test, QueryError> {
         let text = |value: &Value| match value {
             Value::Text(text) => folded(text),
             Value::Number(number) => number.to_string(),
