@@ -85,7 +85,7 @@ impl Serve {
         }
         writeln!(io::stdout(), "http://{address}/")?;
         let guard = Guard::new(address.port(), owner, peer, names, self.public);
-        let mut site = Site::new(disk.clone(), guard);
+        let mut site = Site::new(disk.clone(), guard, super::links::announce);
         if !crate::handover::is_copy(&folder)? {
             site.bell = Bell::of_errands(disk.clone(), super::links::Logbook(disk));
         }

@@ -18,19 +18,28 @@ use crate::net::Fetcher;
 pub struct Stop {
     is_asked: Arc<AtomicBool>,
     bell: Arc<UnixStream>,
+    ringer: Arc<UnixStream>,
 }
 
 impl Stop {
-    pub fn on_signals() -> io::Result<Self> {
-        let is_asked = Arc::new(AtomicBool::new(false));
+    /// Leaves signals to end the process at once.
+    pub fn never() -> io::Result<Self> {
         let (bell, ringer) = UnixStream::pair()?;
+        Ok(Self {
+            is_asked: Arc::default(),
+            bell: Arc::new(bell),
+            ringer: Arc::new(ringer),
+        })
+    }
+
+    pub fn on_signals() -> io::Result<Self> {
+        let stop = Self::never()?;
         for signal in [SIGINT, SIGTERM] {
-            flag::register_conditional_default(signal, Arc::clone(&is_asked))?;
-            flag::register(signal, Arc::clone(&is_asked))?;
-            pipe::register(signal, ringer.try_clone()?)?;
+            flag::register_conditional_default(signal, Arc::clone(&stop.is_asked))?;
+            flag::register(signal, Arc::clone(&stop.is_asked))?;
+            pipe::register(signal, stop.ringer.try_clone()?)?;
         }
-        let bell = Arc::new(bell);
-        Ok(Self { is_asked, bell })
+        Ok(stop)
     }
 
     pub fn is_asked(&self) -> bool {

@@ -5,8 +5,8 @@ use hyper::{Method, StatusCode};
 
 use super::Audience::{self, Hub, Owner, Peer, Reader, Visitor};
 use super::pages::{
-    assets, clusters, communities, directory, gate, marks, ontology, records, report, saved,
-    search, status, suggestions,
+    assets, clusters, communities, directory, events, gate, health, marks, ontology, original,
+    records, report, saved, search, status, suggestions,
 };
 use super::{Refusal, Request, Response, Site, exchange, published};
 use crate::links::exchange::{CHANGES, LINKS, MAX_BODY_BYTES, SUBSCRIPTIONS};
@@ -24,7 +24,7 @@ const ROUTES: &[Route] = &[
     Route::get("/", Owner, status::page),
     Route::get("/status", Owner, status::part),
     Route::get("/page", Owner, saved::page),
-    Route::get("/original", Owner, saved::original),
+    Route::get("/original", Owner, original::file),
     Route::get("/search", Owner, search::page),
     Route::get("/related", Owner, search::related),
     Route::get("/related.*", Reader, search::embedded),
@@ -34,6 +34,9 @@ const ROUTES: &[Route] = &[
     Route::post("/clusters", Owner, clusters::rename),
     Route::get("/communities", Owner, communities::page),
     Route::get("/report", Owner, report::page),
+    Route::get("/links", Owner, health::page),
+    Route::post("/links/decide", Owner, health::decide),
+    Route::get("/events", Owner, events::page),
     Route::get("/marks", Owner, marks::page),
     Route::post("/mark", Owner, marks::mark),
     Route::post("/note", Owner, marks::note),

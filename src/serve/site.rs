@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::background::{Background, Job, locked};
 use super::http::StatusCode;
 use super::{Bell, Guard, Refusal};
+use crate::links::watch::Decision;
 use crate::pile::{CATALOG, Steering};
 use crate::progress::Progress;
 use crate::steward::editor::Draft;
@@ -21,6 +22,10 @@ pub(super) const BRIEF_PATIENCE: Duration = Duration::from_millis(500);
 /// The catalog of some hundred pages. An index that is less behind catches up within a request.
 const SMALL_GROWTH_BYTES: u64 = 128 * 1024;
 
+/// Takes the user's word on a missing link. It needs the pile's lock and a crawl's surroundings,
+/// which the program supplies.
+pub type Decider = fn(&Disk, &str, Decision) -> Result<Option<String>>;
+
 /// The pile that is served.
 pub struct Site {
     /// The pile's folder.
@@ -31,6 +36,7 @@ pub struct Site {
     pub guard: Guard,
     /// Starts the requests that a peer or a hub has given cause for.
     pub bell: Bell,
+    pub(super) decide: Decider,
     /// The ontology as last read. Holding the lock keeps a second copy out of memory.
     pub(super) draft: Arc<Mutex<Option<Draft>>>,
     unpacking: Mutex<()>,
@@ -39,12 +45,13 @@ pub struct Site {
 
 impl Site {
     /// Serves the pile in `disk`.
-    pub fn new(disk: Disk, guard: Guard) -> Self {
+    pub fn new(disk: Disk, guard: Guard, decide: Decider) -> Self {
         let path = disk.root().canonicalize().unwrap_or_default();
         Self {
             disk,
             name: path.file_name().unwrap_or_default().display().to_string(),
             guard,
+            decide,
             draft: Arc::default(),
             bell: Bell::default(),
             unpacking: Mutex::default(),

@@ -11,7 +11,8 @@ use crate::cli::output::printable;
 use crate::cli::signals::Stop;
 use crate::cli::{harvest, piles};
 use crate::links::watch::{Decision, WATCH, decide};
-use crate::settings::{Settings, is_url, parse_address};
+use crate::settings::Settings;
+use crate::storage::{Disk, Folder};
 
 /// Say where a missing link has moved, or that it is gone.
 #[derive(FromArgs)]
@@ -41,26 +42,10 @@ impl Decide {
         let decision = match (self.moved_to, self.removed) {
             (None, true) => Decision::Removed,
             (Some(to), false) if let Ok(number) = to.parse() => Decision::Candidate(number),
-            // An IRI keeps its fragment.
-            (Some(to), false) if is_url(&to) && to.contains('#') => Decision::MovedTo(to),
-            (Some(to), false) => Decision::MovedTo(parse_address(&to)?.into()),
+            (Some(to), false) => Decision::moved_to(&to)?,
             _ => bail!("give either --moved-to or --removed"),
         };
-        let (disk, folder) = piles::existing(&self.pile)?;
-        ensure!(
-            folder.read(WATCH.name)?.is_some(),
-            "its links have not been checked here; `haypile links check` does that"
-        );
-        let (_lock, stop) = (piles::lock(&disk)?, Stop::on_signals()?);
-        let settings = Settings::load(&folder)?.unwrap_or_default();
-        let (operator, manners) = (&mut Onlooker(stop.clone()), &mut Default::default());
-        let turn = harvest::lone_turn(&disk, &settings, Default::default(), manners);
-        let to = decide(
-            &disk,
-            harvest::premises(turn, &stop, operator)?,
-            &self.url,
-            decision,
-        )?;
+        let to = announce(&piles::existing(&self.pile)?.0, &self.url, decision)?;
         let fate = to.map_or("is gone".into(), |to| format!("has moved to {to}"));
         Ok(writeln!(
             io::stdout(),
@@ -68,4 +53,23 @@ impl Decide {
             printable(&format!("{} {fate}.", self.url))
         )?)
     }
+}
+
+/// Takes the pile's lock and announces a decision. That makes no request, so no signal is heeded.
+pub fn announce(disk: &Disk, url: &str, decision: Decision) -> Result<Option<String>> {
+    let folder = Folder::new(disk.clone());
+    ensure!(
+        folder.read(WATCH.name)?.is_some(),
+        "its links have not been checked here; `haypile links check` does that"
+    );
+    let (_lock, stop) = (piles::lock(disk)?, Stop::never()?);
+    let settings = Settings::load(&folder)?.unwrap_or_default();
+    let (operator, manners) = (&mut Onlooker(stop.clone()), &mut Default::default());
+    let turn = harvest::lone_turn(disk, &settings, Default::default(), manners);
+    decide(
+        disk,
+        harvest::premises(turn, &stop, operator)?,
+        url,
+        decision,
+    )
 }

@@ -24,6 +24,7 @@ use argh::FromArgs;
 pub use self::node::Logbook;
 
 pub use self::check::summary;
+pub use self::decide::announce;
 
 /// The exit code for `--fail-on-change`, which a script can tell from a failure or a usage error.
 const CHANGED: u8 = 3;

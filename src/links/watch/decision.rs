@@ -7,6 +7,7 @@ use super::{Check, spellings};
 use crate::crawl::Premises;
 use crate::net::Reach;
 use crate::progress::Progress;
+use crate::settings::{is_url, parse_address};
 use crate::storage::Disk;
 
 /// The reason of an event that the user has decided.
@@ -21,6 +22,16 @@ pub enum Decision {
     MovedTo(String),
     /// It is gone.
     Removed,
+}
+
+impl Decision {
+    /// A move to an address as the user typed it. An IRI keeps its fragment.
+    pub fn moved_to(typed: &str) -> Result<Self> {
+        Ok(Self::MovedTo(match is_url(typed) && typed.contains('#') {
+            true => typed.to_owned(),
+            false => parse_address(typed)?.into(),
+        }))
+    }
 }
 
 /// Announces a move or a removal at once, with no request. Gives the new address, if there is one.

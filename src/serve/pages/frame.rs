@@ -16,6 +16,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ("/clusters", "Clusters"),
     ("/communities", "Communities"),
     ("/records", "Records"),
+    ("/links", "Link health"),
     ("/marks", "Marks"),
     ("/suggestions", "Suggestions"),
     ("/ontology", "Ontology"),
@@ -126,12 +127,15 @@ pub fn hidden(name: &str, value: impl ToString) -> Markup {
 
 /// A message of the kind that commands give, as a sentence.
 pub fn sentence(message: &str) -> String {
-    let mut letters = message.trim().chars();
-    let first = letters.next().into_iter().flat_map(char::to_uppercase);
-    let mut sentence: String = first.chain(letters).collect();
-    sentence
-        .extend((!sentence.ends_with(['.', '?', '…']) && !sentence.contains('\n')).then_some('.'));
-    sentence
+    let message = message.trim();
+    // The name of a file, or an address, keeps its spelling.
+    let is_name = message
+        .split(' ')
+        .next()
+        .is_some_and(|word| word.contains(['.', '/']));
+    let (first, rest) = message.split_at(message.ceil_char_boundary(usize::from(!is_name)));
+    let is_ended = message.ends_with(['.', '?', '…']) || message.contains('\n');
+    first.to_uppercase() + rest + if is_ended { "" } else { "." }
 }
 
 /// The user's mistake, as a refusal.

@@ -1,31 +1,26 @@
 //! One stored page: its text, why it was kept, and what the user has said of it.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
-
 use anyhow::Result;
 use maud::{Markup, PreEscaped, html};
 
 use super::entries::{self, mark_buttons};
-use super::frame::{self, address, day, hidden, legible, mistake, outside_link};
+use super::frame::{self, PAGE_LENGTH, address, day, hidden, legible, mistake, outside_link};
+use super::original::PDF;
+use super::{events, health};
 use crate::html::Readable;
-use crate::net::{Head, Inflater};
-use crate::page::{Kind, PageReader};
-use crate::pile::{Steering, StoredText, phrases};
+use crate::links::watch::{self, State};
+use crate::pile::{Steering, StoredText, View, phrases};
 use crate::progress::Progress;
+use crate::serve::http::StatusCode;
 use crate::serve::site::BRIEF_PATIENCE;
-use crate::serve::{Refusal, Request, Response, Site};
+use crate::serve::{Request, Response, Site};
 use crate::settings::parse_address;
 use crate::study::search::{self, Hit};
 use crate::study::{Document, Index};
 
-/// No more of an original is unpacked.
-const MAX_ORIGINAL_BYTES: u64 = 1 << 30;
-const SNIFFED_BYTES: u64 = 64 * 1024;
 const RELATED_PAGES: usize = 5;
-const PDF: &str = "application/pdf";
 
-fn wanted_url(request: &Request) -> Result<String> {
+pub(super) fn wanted_url(request: &Request) -> Result<String> {
     let url = parse_address(request.query.required("url")?).map_err(mistake)?;
     Ok(url.into())
 }
@@ -34,17 +29,19 @@ pub fn page(site: &Site, request: &Request) -> Result<Response> {
     let (url, index) = (wanted_url(request)?, site.index()?);
     let steering = Steering::read(index.folder())?;
     let Some(document) = index.document(&url)? else {
-        return Ok(missing(site, &url, &steering));
+        return missing(site, &url, &steering);
     };
     let (url, title) = (
         &document.url,
         entries::title(&document.title, &document.url),
     );
+    let fate = fate(site, url)?;
     let content = html! {
         div.columns.reading {
             header {
                 h1 lang=(document.language) dir="auto" { (title) }
                 p.soft { "Saved on " (day(document.fetched)) " from " (outside_link(url, &legible(url))) }
+                (fate)
                 a.jump href="#judgement" { "Mark it, or write a note ↓" }
                 @if let Some(first) = &document.duplicate_of {
                     p.soft { "It repeats " a href=(entries::saved(first)) { (legible(first)) } }
@@ -66,14 +63,55 @@ pub fn page(site: &Site, request: &Request) -> Result<Response> {
     Ok(frame::page(site, "", &title, content))
 }
 
-fn missing(site: &Site, url: &str, steering: &Steering) -> Response {
+/// A page that has moved or gone still has its last good copy.
+fn missing(site: &Site, url: &str, steering: &Steering) -> Result<Response> {
+    let (folder, _turn) = (site.folder(), site.turn_to_unpack());
+    let view = View::open(&folder)?;
+    let last = view
+        .map(|view| watch::LastCopies::of(view)?.row(url))
+        .transpose()?
+        .flatten();
+    if let Some(row) = &last
+        && let Some((page, copy)) = row.page().and_then(|page| Some((page, page.copy?)))
+    {
+        let text = Readable::of(&folder, url, &page.title, copy, &mut StoredText::default())?;
+        let title = entries::title(&page.title, url);
+        let content = html! {
+            h1 lang=(page.language) dir="auto" { (title) }
+            p.soft { "The last good copy, saved on " (day(row.time)) " from " (outside_link(url, &legible(url))) }
+            (fate(site, url)?)
+            article.text lang=(page.language) { (PreEscaped(&text.html)) p.soft lang="en" { (text.remark().unwrap_or_default()) } }
+        };
+        return Ok(frame::page(site, "", &title, content));
+    }
     let content = html! {
         h1 { "No copy of this page is stored" }
         p.lead { (outside_link(url, &legible(url))) }
+        (fate(site, url)?)
         p.soft { "Mark it as on topic, and the crawl will fetch it. " code { "haypile explain" } " says why it is not here." }
         aside.narrow { (remarks(url, steering.marks.get(url).copied().flatten(), steering)) }
     };
-    frame::page(site, "", "Not stored", content).status(crate::serve::http::StatusCode::NOT_FOUND)
+    Ok(frame::page(site, "", "Not stored", content).status(StatusCode::NOT_FOUND))
+}
+
+/// How the page's address stands, and what has changed on it.
+fn fate(site: &Site, url: &str) -> Result<Markup> {
+    let standing = watch::standing(&site.disk, url)?.filter(|it| it.state < State::Unchecked);
+    let history = watch::history(&site.folder(), url)?;
+    Ok(html! {
+        @if let Some(link) = standing {
+            p.banner {
+                span { (health::sentence_on(link.state)) @if let Some(to) = &link.moved_to { " " (entries::link(to, "", "")) } }
+                a href="/links" { "Link health" }
+            }
+        }
+        @if !history.is_empty() {
+            details.more {
+                summary { "What has changed: " (phrases::count(history.len() as u64, "event")) }
+                ol.entries { @for event in history.into_iter().rev().take(PAGE_LENGTH) { (events::entry(event)) } }
+            }
+        }
+    })
 }
 
 fn remarks(url: &str, mark: Option<bool>, steering: &Steering) -> Markup {
@@ -140,44 +178,4 @@ fn text(site: &Site, index: &Index, document: &Document) -> Result<Markup> {
         @for paragraph in indexed.lines() { p dir="auto" { (paragraph) } }
         @if let Some(remark) = readable.remark().filter(|_| indexed.is_empty()) { p.soft lang="en" { (remark) } }
     })
-}
-
-/// The body as it was fetched: a PDF as a download, and all else as plain text, which never runs.
-pub fn original(site: &Site, request: &Request) -> Result<Response> {
-    let document = site.index()?.document(&wanted_url(request)?)?;
-    let document = document.ok_or(Refusal::not_found("No copy of this page is stored."))?;
-    let scratch = || tempfile::tempfile_in(site.disk.root()).or_else(|_| tempfile::tempfile());
-    let (mut sent, mut plain) = (scratch()?, scratch()?);
-    let Some((_, head)) = document.copy.read(&site.folder(), &mut sent)? else {
-        let file = document.copy.segment.path();
-        let message = format!("Its archive, {file}, has left this device or is damaged.");
-        return Err(Refusal::not_found(message).into());
-    };
-    sent.rewind()?;
-    let mut inflater = Inflater::default();
-    let mut body = inflater.decode(&head, io::BufReader::new(sent), MAX_ORIGINAL_BYTES);
-    match io::copy(&mut body, &mut plain) {
-        // A body that was cut off while it was fetched is given as far as it goes.
-        Err(error) if error.kind() == io::ErrorKind::StorageFull => return Err(error.into()),
-        _ => plain.flush()?,
-    }
-    let encoding = encoding_of(&mut plain, &head, &document.url)?;
-    let response = match document.media_type == PDF {
-        true => Response::file(PDF, plain)?
-            .with("content-disposition", "attachment; filename=\"paper.pdf\""),
-        false => Response::file(&format!("text/plain; charset={encoding}"), plain)?,
-    };
-    Ok(response.with(
-        "content-security-policy",
-        "default-src 'none'; frame-ancestors 'none'; sandbox",
-    ))
-}
-
-/// The encoding that the crawler read a body in. A browser would not look for it in plain text.
-fn encoding_of(body: &mut File, head: &Head, url: &str) -> Result<&'static str> {
-    body.rewind()?;
-    let kind = Kind::of(head.media_type().as_deref()).unwrap_or(Kind::Html);
-    let (opening, declared) = (&mut body.take(SNIFFED_BYTES), head.header("content-type"));
-    let facts = PageReader::new().read(opening, kind, declared, &url.parse()?, &mut ());
-    Ok(facts.encoding.name())
 }

@@ -162,9 +162,11 @@ def import_a_large_thesaurus(page: Page) -> None:
 
 def fit_a_phone(page: Page) -> None:
     page.set_viewport_size({"width": 360, "height": 740})
-    for section in page.get_by_role("navigation", name="Sections").get_by_role("link").all_inner_texts():
-        go_to(page, section)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, section
+    tabs = page.get_by_role("navigation", name="Sections").get_by_role("link").all()
+    for path in [tab.get_attribute("href") for tab in tabs]:
+        page.goto(f"{SERVER}{path}")
+        expect(page.locator(".gate")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
 
 def visit_another_site(context: BrowserContext) -> None:

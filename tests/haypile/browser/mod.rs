@@ -3,6 +3,7 @@
 mod chromium;
 mod editor;
 mod guards;
+mod health;
 mod pages;
 pub mod visitor;
 
