@@ -52,7 +52,9 @@ function enliven(map) {
   }
   map.querySelector("svg")?.addEventListener("click", (event) => choose(dots.find((dot) => dot === event.target)));
   for (const input of map.querySelectorAll("input")) {
-    input.addEventListener("change", () => dots.forEach((dot) => dot.setAttribute("r", dot.dataset[input.value] ?? "")));
+    input.addEventListener("change", () => {
+      for (const dot of dots) dot.setAttribute("r", dot.dataset[input.value] ?? "");
+    });
   }
   map.querySelector("fieldset")?.removeAttribute("hidden");
 }

@@ -196,7 +196,7 @@ def main() -> None:
         requests: list[str] = []
         messages: list[str] = []
         page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: messages.append(message.text) if message.type != "verbose" else None)
+        page.on("console", lambda message: messages.extend([message.text] if message.type != "verbose" else []))
         page.on("pageerror", lambda error: messages.append(str(error)))
         sign_in(page)
         watch_the_status(page)
