@@ -196,7 +196,7 @@ def main() -> None:
         requests: list[str] = []
         messages: list[str] = []
         page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: messages.extend([message.text] if message.type != "verbose" else []))
+        page.on("console", lambda message: messages.append(f"{message.type}: {message.text}"))
         page.on("pageerror", lambda error: messages.append(str(error)))
         sign_in(page)
         watch_the_status(page)
@@ -212,7 +212,8 @@ def main() -> None:
         browser.close()
     assert not [url for url in requests if not url.startswith(f"{SERVER}/")], requests
     # The browser notes each refusal that was asked for above. Anything else is a fault or a blocked load.
-    assert not [text for text in messages if "the server responded with a status of" not in text], messages
+    faults = [text for text in messages if not text.startswith("verbose: ")]
+    assert not [text for text in faults if "the server responded with a status of" not in text], faults
 
 
 if __name__ == "__main__":
