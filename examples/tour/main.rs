@@ -6,6 +6,8 @@ use std::process::ExitCode;
 
 fn main() -> std::io::Result<ExitCode> {
     let site = site::serve()?;
+    // The pile goes when the tour ends, but its report stays beside this program.
+    let report = std::env::current_exe()?.with_file_name("tour-report.html");
     let scratch = tempfile::tempdir()?;
     std::env::set_current_dir(scratch.path())?;
     // SAFETY: the site's thread never reads the environment.
@@ -20,10 +22,16 @@ fn main() -> std::io::Result<ExitCode> {
         "explain birds SITE/puffin",
         "explain birds SITE/bread",
         "explain birds SITE/members/nests",
+        "search birds burrow chicks",
+        "report birds --output REPORT",
     ] {
-        let line = line.replace("SITE", &site);
-        println!("\n$ haypile {line}");
-        let code = haypile::cli::run(&line.split(' ').collect::<Vec<_>>());
+        let filled = |word: &str| match word {
+            "REPORT" => report.display().to_string(),
+            _ => word.replace("SITE", &site),
+        };
+        let words: Vec<_> = line.split(' ').map(filled).collect();
+        println!("\n$ haypile {}", words.join(" "));
+        let code = haypile::cli::run(&words);
         if code != ExitCode::SUCCESS {
             return Ok(code);
         }

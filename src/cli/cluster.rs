@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -49,7 +49,7 @@ enum Show {
 }
 
 /// Group the stored pages by subject.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "cluster",
@@ -63,11 +63,15 @@ pub struct Cluster {
     /// the number of clusters (auto); several, as in 4,6,10-12, are compared
     #[argh(option, arg_name = "N", from_str_fn(parse_ks))]
     k: Option<Box<[Option<usize>]>>,
-    /// neighbours (the default), k-means, k-medoids, agglomerative or ward; several are compared
-    #[argh(option, arg_name = "NAME", from_str_fn(choices))]
+    /// how to group (neighbours); several, with commas, are compared
+    #[argh(
+        option,
+        arg_name = "neighbours|k-means|k-medoids|agglomerative|ward",
+        from_str_fn(choices)
+    )]
     algorithm: Option<Box<[Algorithm]>>,
-    /// meaning (the default), tf-idf or boolean; several are compared
-    #[argh(option, arg_name = "NAME", from_str_fn(choices))]
+    /// what makes pages alike (meaning); several, with commas, are compared
+    #[argh(option, arg_name = "meaning|tf-idf|boolean", from_str_fn(choices))]
     model: Option<Box<[Model]>>,
     /// compare all the algorithms
     #[argh(switch)]

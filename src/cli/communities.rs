@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -34,8 +34,8 @@ enum Show {
     Links,
 }
 
-/// Find the leading pages and sites, and the communities that their links form.
-#[derive(FromArgs)]
+/// Find leading pages and sites, and the groups that links form.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "communities",
@@ -45,8 +45,12 @@ pub struct Communities {
     /// the folder of the harvest
     #[argh(positional)]
     pile: PathBuf,
-    /// communities (the default in a table), pages by PageRank, authorities, hubs, sites or links
-    #[argh(option, arg_name = "WHAT", from_str_fn(choice))]
+    /// what to list (communities in a table, else pages); pages go by PageRank
+    #[argh(
+        option,
+        arg_name = "communities|pages|authorities|hubs|sites|links",
+        from_str_fn(choice)
+    )]
     show: Option<Show>,
     /// list only the first so many (20 in a table, else all)
     #[argh(option, arg_name = "N")]

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
 use super::arguments::choice;
 use super::output::{log, printable};
@@ -27,8 +27,14 @@ use crate::storage::{Disk, Folder};
 const SHOWN_BAD_SEEDS: usize = 100;
 
 /// Start a harvest, or resume it. Settings are remembered in PILE/haypile.toml.
-#[derive(FromArgs)]
-#[argh(subcommand, name = "crawl")]
+#[derive(FromArgs, ArgsInfo)]
+#[argh(
+    subcommand,
+    name = "crawl",
+    example = "{command_name} birds --example https://en.wikipedia.org/wiki/Tern",
+    example = "{command_name} ink --example papers/*.pdf --engine open",
+    example = "{command_name} birds"
+)]
 pub struct Crawl {
     /// the folder of the harvest
     #[argh(positional)]
@@ -79,9 +85,6 @@ pub struct Crawl {
     /// the score from which a page is on topic (calibrated from the examples)
     #[argh(option, arg_name = "0..1")]
     threshold: Option<f32>,
-    /// the most page requests in this run; not remembered
-    #[argh(option, arg_name = "N")]
-    max_pages: Option<u64>,
     /// the most links from a starting point; 0 for those points only
     #[argh(option, arg_name = "N")]
     max_depth: Option<u16>,
@@ -100,8 +103,8 @@ pub struct Crawl {
     /// follow no link whose URL has this in it
     #[argh(option, arg_name = "PATTERN")]
     exclude: Vec<String>,
-    /// your e-mail address or URL, for the User-Agent
-    #[argh(option, arg_name = "TEXT")]
+    /// an e-mail address or URL at which site owners can reach you
+    #[argh(option, arg_name = "ADDRESS")]
     contact: Option<String>,
     /// the pause between requests to one host (1000)
     #[argh(option, arg_name = "N")]
@@ -115,9 +118,9 @@ pub struct Crawl {
     /// the deadline of each request (60)
     #[argh(option, arg_name = "N")]
     timeout_s: Option<u32>,
-    /// the crawler's heap (8; at least 4)
-    #[argh(option, arg_name = "N")]
-    memory_mb: Option<u32>,
+    /// further certificate authorities to trust, in PEM
+    #[argh(option, arg_name = "FILE")]
+    ca_file: Option<PathBuf>,
     /// share the harvest with other boards: this is board I of K, and fetches only its own hosts
     #[argh(option, arg_name = "I/K")]
     shard: Option<Shard>,
@@ -125,9 +128,9 @@ pub struct Crawl {
     // Not parsed here, since a complaint would repeat its password.
     #[argh(option, arg_name = "redis://HOST:PORT")]
     fleet: Option<String>,
-    /// further certificate authorities to trust, in PEM
-    #[argh(option, arg_name = "FILE")]
-    ca_file: Option<PathBuf>,
+    /// the crawler's heap (8; at least 4)
+    #[argh(option, arg_name = "N")]
+    memory_mb: Option<u32>,
     /// stop when the pile is this large
     #[argh(option, arg_name = "N")]
     storage_mb: Option<u32>,
@@ -152,6 +155,9 @@ pub struct Crawl {
     /// pause while the board's supply is too weak
     #[argh(switch)]
     pause_on_undervoltage: bool,
+    /// the most page requests to make
+    #[argh(option, arg_name = "N")]
+    max_pages: Option<u64>,
     /// first ask whether the starting points, sitemaps and feeds have changed
     #[argh(switch)]
     revisit: bool,
@@ -401,7 +407,7 @@ fn check_purpose(settings: &Settings, steering: &Steering) -> Result<()> {
             .is_some();
     ensure!(
         has_start,
-        "there is no starting point; give --example URL, --seed URL, --seeds FILE, or a topic and an --engine"
+        "there is no starting point; give --example URL, --seed URL or --seeds FILE, or let --engine open search for the topic"
     );
     let has_aim = settings.has_topic() || has_mark || settings.keep == Keep::All;
     ensure!(

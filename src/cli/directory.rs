@@ -4,9 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::json;
 
+use super::arguments::Mistake;
 use super::output::{Format, Listing, log, printable, stdout};
 use super::search::{open_index, write_answers};
 use crate::progress::Progress;
@@ -18,12 +19,11 @@ const CSV: &[&str] = &["concept", "broader", "depth", "pages", "narrower"];
 /// The branches that a person is shown unless they ask for more.
 const SHOWN_BRANCHES: usize = 40;
 
-/// Browse the pages by the topic's concepts, with the number under each.
-#[derive(FromArgs)]
+/// Browse the pages by the topic's concepts. Each has the number of pages under it.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "directory",
-    help_triggers("--help"),
     example = "{command_name} birds --depth 2",
     example = "{command_name} birds seabird"
 )]
@@ -57,7 +57,10 @@ pub struct Directory {
 impl Directory {
     pub fn run(self) -> Result<()> {
         let concept = Some(self.concept.join(" ")).filter(|name| !name.trim().is_empty());
-        ensure!(concept.is_some() || !self.pages, "--pages needs a concept");
+        ensure!(
+            concept.is_some() || !self.pages,
+            Mistake("--pages needs a concept".into())
+        );
         let mut progress = Progress::on_stderr();
         let index = open_index(&self.pile, &mut progress)?;
         let place = directory(&index, concept.as_deref(), self.depth, &mut progress)?;

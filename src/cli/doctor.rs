@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::json;
 
 use super::output::{Format, Listing, printable, stdout};
@@ -23,7 +23,7 @@ const COLUMNS: &[&str] = &["check", "result", "message", "advice"];
 const LONGEST_FETCH_S: u32 = 20;
 
 /// Check the clock, the network, the storage and the power. Exits with 1 if any fails.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "doctor")]
 pub struct Doctor {
     /// a harvest to check too; one of its starting sites is asked for robots.txt

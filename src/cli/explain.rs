@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::json;
 use url::Url;
 
@@ -21,7 +21,7 @@ use crate::pile::{
 use crate::settings::{Settings, parse_address};
 
 /// Show why a page scored as it did, or why a URL was not fetched.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "explain")]
 pub struct Explain {
     /// the folder of the harvest

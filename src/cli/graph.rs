@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use foldhash::HashMap;
 use serde_json::json;
 
@@ -12,7 +12,7 @@ use super::piles;
 use crate::pile::Edge;
 
 /// List the links between the stored pages.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "graph")]
 pub struct Graph {
     /// the folder of the harvest

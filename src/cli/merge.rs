@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
+use super::arguments::Mistake;
 use super::output::{log, printable};
 use super::phrases::count;
 use super::piles;
@@ -16,7 +17,7 @@ use crate::pile::{ARCHIVE, LOCK, STATE, STEERING_LOCK};
 use crate::storage::{DRAFT_SUFFIX, Disk, Folder};
 
 /// Gather piles and sticks into one pile. Doing it twice changes nothing.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "merge")]
 pub struct Merge {
     /// the pile to add to; it is created if need be
@@ -31,7 +32,7 @@ impl Merge {
     pub fn run(self) -> Result<()> {
         ensure!(
             !self.from.is_empty(),
-            "name the piles or sticks to merge: haypile merge INTO FROM..."
+            Mistake("name the piles or sticks to merge".into())
         );
         let (disk, name) = (Disk::new(&self.into), self.into.display());
         let into = Folder::new(disk.clone());
@@ -44,7 +45,7 @@ impl Merge {
         }
         ensure!(
             piles::existing(&self.into).is_ok() || handover::piles_in(&into)?.is_empty(),
-            "{name} is no pile, but holds some; the pile to add to comes first: haypile merge INTO FROM..."
+            "{name} is no pile, but holds some; the pile to add to comes first"
         );
         ensure!(
             handover::is_pile(&into)? || into.list("")?.iter().all(|name| may_precede_pile(name)),

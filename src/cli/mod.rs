@@ -30,22 +30,28 @@ mod signals;
 mod status;
 mod steer;
 mod sync;
+mod usage;
 mod verify;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
+use self::arguments::Mistake;
+use self::usage::line::{Line, reworded};
 use crate::pile::phrases;
 
+/// The exit code for a command line that makes no sense.
+const MISTAKEN: u8 = 2;
+
 /// Harvests a topic from the web into WARC files.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
-    help_triggers("-h", "--help", "help"),
     example = "{command_name} crawl birds --example https://en.wikipedia.org/wiki/Bird --max-pages 50",
-    example = "{command_name} list birds"
+    example = "{command_name} list birds",
+    note = "A pile is the folder that holds one harvest. An option's default is in brackets."
 )]
 struct Haypile {
     /// print the version
@@ -55,66 +61,71 @@ struct Haypile {
     command: Option<Command>,
 }
 
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is only one")]
 enum Command {
-    Crawl(Box<crawl::Crawl>),
-    Service(service::Service),
-    Doctor(doctor::Doctor),
+    Crawl(crawl::Crawl),
     Status(status::Status),
     List(list::List),
-    Search(search::Search),
-    Directory(directory::Directory),
-    Related(related::Related),
-    Records(records::Records),
     Explain(explain::Explain),
-    Graph(graph::Graph),
-    Cluster(cluster::Cluster),
-    Communities(communities::Communities),
-    Links(links::Links),
-    Ontology(ontology::Ontology),
+    Service(service::Service),
     Mark(steer::Mark),
     Note(steer::Note),
     Block(steer::Block),
     AddSeed(steer::AddSeed),
+    Search(search::Search),
+    Directory(directory::Directory),
+    Related(related::Related),
+    Records(records::Records),
+    Cluster(cluster::Cluster),
+    Communities(communities::Communities),
+    Graph(graph::Graph),
     Report(report::Report),
+    Serve(serve::Serve),
+    Paper(paper::Papers),
+    Seeds(seeds::Seeds),
+    Ontology(ontology::Ontology),
     Sync(sync::Sync),
     Merge(merge::Merge),
     Verify(verify::Verify),
-    Paper(paper::Papers),
-    Seeds(seeds::Seeds),
-    Serve(serve::Serve),
+    Doctor(doctor::Doctor),
+    Links(links::Links),
+    Manual(usage::manual::Manual),
+    Completions(usage::completions::Completions),
 }
 
 impl Command {
     fn run(self) -> Result<ExitCode> {
         match self {
             Self::Crawl(command) => command.run(),
-            Self::Service(command) => command.run(),
-            Self::Doctor(command) => return command.run(),
             Self::Status(command) => command.run(),
             Self::List(command) => command.run(),
-            Self::Search(command) => command.run(),
-            Self::Directory(command) => command.run(),
-            Self::Related(command) => command.run(),
-            Self::Records(command) => command.run(),
             Self::Explain(command) => command.run(),
-            Self::Graph(command) => command.run(),
-            Self::Cluster(command) => command.run(),
-            Self::Communities(command) => command.run(),
-            Self::Links(command) => return command.run(),
-            Self::Ontology(command) => return command.run(),
+            Self::Service(command) => command.run(),
             Self::Mark(command) => command.run(),
             Self::Note(command) => command.run(),
             Self::Block(command) => command.run(),
             Self::AddSeed(command) => command.run(),
+            Self::Search(command) => command.run(),
+            Self::Directory(command) => command.run(),
+            Self::Related(command) => command.run(),
+            Self::Records(command) => command.run(),
+            Self::Cluster(command) => command.run(),
+            Self::Communities(command) => command.run(),
+            Self::Graph(command) => command.run(),
             Self::Report(command) => command.run(),
+            Self::Serve(command) => command.run(),
+            Self::Paper(command) => command.run(),
+            Self::Seeds(command) => command.run(),
+            Self::Ontology(command) => return command.run(),
             Self::Sync(command) => command.run(),
             Self::Merge(command) => command.run(),
             Self::Verify(command) => return command.run(),
-            Self::Paper(command) => command.run(),
-            Self::Seeds(command) => command.run(),
-            Self::Serve(command) => command.run(),
+            Self::Doctor(command) => return command.run(),
+            Self::Links(command) => return command.run(),
+            Self::Manual(command) => command.run(),
+            Self::Completions(command) => command.run(),
         }?;
         Ok(ExitCode::SUCCESS)
     }
@@ -128,32 +139,42 @@ pub fn main() -> ExitCode {
         .collect();
     match words {
         Ok(words) => run(&words),
-        Err(word) => usage_error(&format!("{} is not valid UTF-8", word.display())),
+        Err(word) => {
+            complain(&format!("{} is not valid UTF-8", word.display()));
+            ExitCode::from(MISTAKEN)
+        }
     }
 }
 
 /// Runs a command line, given without the program's name. The code is 2 if the line makes no sense.
 pub fn run(words: &[impl AsRef<str>]) -> ExitCode {
-    let words = arguments::spell_out(words.iter().map(AsRef::as_ref));
-    let done = match Haypile::from_args(&["haypile"], &words) {
-        Ok(Haypile { version: true, .. }) => print(concat!("haypile ", env!("CARGO_PKG_VERSION"))),
-        Ok(Haypile {
-            command: Some(command),
-            ..
-        }) => command.run(),
-        Ok(_) => return run(&["--help"]),
-        Err(early) if early.status.is_ok() => print(early.output.trim_end()),
-        Err(early) => return usage_error(early.output.trim_end()),
-    };
-    done.unwrap_or_else(|error| {
+    let words: Vec<_> = words.iter().map(AsRef::as_ref).collect();
+    let line = Line::read(&words);
+    obey(&line).unwrap_or_else(|error| {
         if output::is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }
-        let message = format!("{error:#}");
-        let lines: Vec<_> = message.lines().map(output::printable).collect();
-        output::log(&format!("haypile: {}", lines.join("\n")));
-        ExitCode::FAILURE
+        complain(&format!("{error:#}"));
+        if !error.is::<Mistake>() {
+            return ExitCode::FAILURE;
+        }
+        let (name, synopsis) = (&line.usage.name, line.usage.synopsis());
+        output::log(&format!("Usage: {synopsis}\n`{name} --help` says more."));
+        ExitCode::from(MISTAKEN)
     })
+}
+
+fn obey(line: &Line) -> Result<ExitCode> {
+    if line.wants_help() {
+        return print(&usage::help::help(&line.usage));
+    }
+    let words = line.spelt_out().map_err(Mistake)?;
+    let haypile = Haypile::from_args(&["haypile"], &words);
+    let haypile = haypile.map_err(|early| Mistake(reworded(&early.output)))?;
+    match haypile.command {
+        Some(command) if !haypile.version => command.run(),
+        _ => print(concat!("haypile ", env!("CARGO_PKG_VERSION"))),
+    }
 }
 
 fn print(text: &str) -> Result<ExitCode> {
@@ -161,9 +182,7 @@ fn print(text: &str) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn usage_error(message: &str) -> ExitCode {
-    output::log(&format!(
-        "haypile: {message}\nRun `haypile help` or `haypile COMMAND --help`."
-    ));
-    ExitCode::from(2)
+fn complain(message: &str) {
+    let lines: Vec<_> = message.lines().map(output::printable).collect();
+    output::log(&format!("haypile: {}", lines.join("\n")));
 }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::{Value, json};
 
+use super::arguments::Mistake;
 use super::output::{Format, Listing, log, printable};
 use crate::paper::{self, Paper, PaperError};
 
@@ -23,12 +24,12 @@ const CSV: &[&str] = &[
 ];
 const SHARED: &[&str] = &["kind", "value", "files"];
 
-/// Show the title, authors, abstract, keywords and references of papers.
-#[derive(FromArgs)]
+/// Show the title, authors, keywords and references of papers.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "paper")]
 pub struct Papers {
     /// PDF, HTML, plain text, BibTeX or RIS files
-    #[argh(positional, arg_name = "file")]
+    #[argh(positional, arg_name = "FILE")]
     files: Vec<PathBuf>,
     /// the form of the output (table); the table leaves out abstracts and only counts references
     #[argh(option, default = "Format::Table", arg_name = "table|jsonl|csv")]
@@ -48,7 +49,7 @@ impl Papers {
         }
         ensure!(
             !self.files.is_empty(),
-            "name a file to read, as in `haypile paper ink.pdf`"
+            Mistake("name a file to read, as in `haypile paper ink.pdf`".into())
         );
         let (table, csv) = if self.shared {
             (SHARED, SHARED)

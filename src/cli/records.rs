@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::{Value, json};
 
 use super::arguments::choice;
@@ -22,8 +22,8 @@ const SHOWN_FIELDS: usize = 7;
 /// The most that a spreadsheet gets unasked: pages can make up any number of fields.
 const EXPORTED_FIELDS: usize = 250;
 
-/// List, filter, sort, group and export what the pages say in fields: papers, products and more.
-#[derive(FromArgs)]
+/// Tabulate what pages say in fields, such as papers and products. Filter, sort, group and export them.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "records",
@@ -42,7 +42,7 @@ pub struct Records {
     /// list the tables, and their fields with types and counts
     #[argh(switch)]
     tables: bool,
-    /// keep records by a field with =, !=, <, <=, >, >=, ~ (contains) or =LOW..HIGH; can be repeated
+    /// keep records by a field with =, !=, <, <=, >, >=, ~ (contains) or =LOW..HIGH
     #[argh(option, long = "where", arg_name = "TEST")]
     conditions: Vec<String>,
     /// sort by these fields; a - before one puts the highest first
@@ -74,9 +74,9 @@ pub struct Records {
     /// the CSS selector of each record in your table (one record a page)
     #[argh(option, arg_name = "SELECTOR")]
     each: Option<String>,
-    /// fill your table only from URLs that contain this; * is any text; can be repeated
+    /// fill your table only from URLs that contain this; * is any text
     #[argh(option, arg_name = "PATTERN")]
-    pages: Vec<String>,
+    include: Vec<String>,
     /// remove your table's definition
     #[argh(switch)]
     forget: bool,
@@ -98,7 +98,8 @@ impl Records {
     pub fn run(self) -> Result<()> {
         let conditions = self.conditions.iter().map(|text| Condition::parse(text));
         let conditions = conditions.collect::<Result<Vec<_>, _>>()?;
-        if self.forget || !self.define.is_empty() || self.each.is_some() || !self.pages.is_empty() {
+        if self.forget || !self.define.is_empty() || self.each.is_some() || !self.include.is_empty()
+        {
             self.change_definition()?;
         }
         if self.forget {
@@ -148,7 +149,7 @@ impl Records {
             );
         } else {
             let (pages, each, fields) =
-                (self.pages.clone(), self.each.clone(), self.define.clone());
+                (self.include.clone(), self.each.clone(), self.define.clone());
             define(
                 &mut settings,
                 name,

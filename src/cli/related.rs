@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde::Deserialize;
 
 use super::arguments::choice;
@@ -28,13 +28,13 @@ enum Style {
     Html,
 }
 
-/// List the pages that are related to each example paper, for a catalogue to embed.
-#[derive(FromArgs)]
+/// List the pages related to each example paper. A catalogue can embed them.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "related",
     example = "{command_name} birds terns.pdf --format html",
-    example = "{command_name} birds --out /var/www/related"
+    example = "{command_name} birds --output /var/www/related"
 )]
 pub struct Related {
     /// the folder of the harvest
@@ -55,8 +55,8 @@ pub struct Related {
     #[argh(option, default = "SHOWN_PAGES", arg_name = "N")]
     limit: usize,
     /// write NAME.html and NAME.json for each paper into this folder instead
-    #[argh(option, arg_name = "FOLDER")]
-    out: Option<PathBuf>,
+    #[argh(option, short = 'o', arg_name = "FOLDER")]
+    output: Option<PathBuf>,
 }
 
 impl Related {
@@ -64,7 +64,7 @@ impl Related {
         let mut progress = Progress::on_stderr();
         let index = open_index(&self.pile, &mut progress)?;
         let papers = self.papers(&index)?;
-        let is_csv = self.format == Style::Csv && self.out.is_none();
+        let is_csv = self.format == Style::Csv && self.output.is_none();
         let mut rows = is_csv
             .then(|| Listing::new(Format::Csv, &[], CSV))
             .transpose()?;
@@ -76,7 +76,7 @@ impl Related {
             if let Some(error) = &answer.error {
                 log(&printable(&format!("haypile: {}: {error}", answer.paper)));
             }
-            if let Some(folder) = &self.out {
+            if let Some(folder) = &self.output {
                 writeln!(
                     out,
                     "{}  {}",

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
+use super::arguments::Mistake;
 use super::list::parse_date;
 use super::output::log;
 use super::piles;
@@ -14,8 +15,8 @@ use crate::progress::Progress;
 use crate::report::{self, MAX_BEST_PAGES, Options};
 use crate::thesaurus;
 
-/// Write a subject report: one HTML file that opens offline and prints well.
-#[derive(FromArgs)]
+/// Write a subject report as one HTML file. It opens offline and prints well.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "report",
@@ -47,7 +48,9 @@ impl Report {
         ensure!(
             self.limit
                 .is_none_or(|limit| (1..=MAX_BEST_PAGES).contains(&limit)),
-            "--limit must be from 1 to {MAX_BEST_PAGES}; `haypile list` has every page"
+            Mistake(format!(
+                "--limit must be from 1 to {MAX_BEST_PAGES}; `haypile list` has every page"
+            ))
         );
         let (disk, _) = piles::existing(&self.pile)?;
         let usual = Options::named(&piles::name_of(&self.pile));

@@ -3,10 +3,11 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use argh::FromArgs;
+use anyhow::{Result, ensure};
+use argh::{ArgsInfo, FromArgs};
 use serde_json::{Value, json};
 
+use super::arguments::Mistake;
 use super::output::{Format, Listing, log, printable, stdout};
 use super::{phrases, piles};
 use crate::progress::Progress;
@@ -20,17 +21,15 @@ const CSV: &[&str] = &[
 pub const SHOWN_PAGES: usize = 10;
 
 /// Find stored pages by their words.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "search",
-    help_triggers("--help"),
     example = "{command_name} birds tern migration",
     example = "{command_name} birds '\"sea ice\" (title:tern OR puffin*) NOT site:example.org'",
     note = "A page must have every word, in any inflection, or a synonym from the topic.
 Operators: AND, OR, NOT, -word, \"a phrase\", prefix*, (brackets).
-Fields: title, heading, description, text, site, url, lang, type, concept, author, year,
-journal, keyword, doi."
+Fields: title, heading, description, text, site, url, lang, type, concept, author, year, journal, keyword, doi."
 )]
 pub struct Search {
     /// the folder of the harvest
@@ -57,6 +56,10 @@ pub fn open_index(pile: &Path, progress: &mut Progress) -> Result<Index> {
 
 impl Search {
     pub fn run(self) -> Result<()> {
+        ensure!(
+            !self.query.is_empty(),
+            Mistake("name a pile, and then the words to look for".into())
+        );
         let mut progress = Progress::on_stderr();
         let index = open_index(&self.pile, &mut progress)?;
         let answers = search(&index, &self.query.join(" "), &mut progress)?;

@@ -5,10 +5,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::json;
 
-use super::arguments::choice;
+use super::arguments::{Mistake, choice};
 use super::output::{Format, Listing, log, printable, stdout};
 use super::phrases::count;
 use super::signals::Stop;
@@ -30,7 +30,7 @@ const RESULT_COLUMNS: &[&str] = &[
 const QUERY_COLUMNS: &[&str] = &["engine", "origin", "query"];
 
 /// Ask search engines for starting points. The list can be edited, and given to `crawl --seeds`.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "seeds")]
 pub struct Seeds {
     /// papers to make queries of, or a pile, whose topic and settings are used
@@ -65,7 +65,7 @@ pub struct Seeds {
     #[argh(option, arg_name = "FOLDER")]
     resume: Option<PathBuf>,
     /// your e-mail address or URL, for which some services allow more
-    #[argh(option, arg_name = "TEXT")]
+    #[argh(option, arg_name = "ADDRESS")]
     contact: Option<String>,
     /// the least pause between requests to one engine (1000)
     #[argh(option, arg_name = "N")]
@@ -82,7 +82,7 @@ impl Seeds {
     pub fn run(self) -> Result<()> {
         ensure!(
             (1..=MAX_PAGES).contains(&self.pages),
-            "--pages must be from 1 to {MAX_PAGES}"
+            Mistake(format!("--pages must be from 1 to {MAX_PAGES}"))
         );
         let pile = self.sources.iter().find(|source| source.is_dir());
         let (settings, folder) = self.settings(pile)?;
@@ -92,7 +92,7 @@ impl Seeds {
         }
         ensure!(
             !engines.is_empty(),
-            "no engine is asked unless it is named; give --engine open, or see the queries with --show-queries"
+            Mistake("no engine is asked unless it is named; give --engine open, or see the queries with --show-queries".into())
         );
         let keys = Keys::from_environment(&engines, pile.map_or(Path::new(""), PathBuf::as_path))?;
         let mut search = Search::new(&settings.search, &settings.manners(keys))?;

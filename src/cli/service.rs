@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
+use super::arguments::Mistake;
 use super::output::{log, printable};
 use super::progress::summary;
 use super::signals::Stop;
@@ -16,8 +17,8 @@ use crate::pile::Commit;
 use crate::progress::Progress;
 use crate::service::{self, Turn, Workplace};
 
-/// Keep harvesting: take piles in turn, visit their sources again, and check their links.
-#[derive(FromArgs)]
+/// Keep harvesting, for months. Takes piles in turn, visits their sources again, and checks their links.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "service")]
 pub struct Service {
     /// piles, or folders in which every pile is taken, new ones too
@@ -30,8 +31,14 @@ pub struct Service {
 
 impl Service {
     pub fn run(self) -> Result<()> {
-        ensure!(!self.places.is_empty(), "name a pile, or a folder of piles");
-        ensure!(self.turn_s > 0, "--turn-s must be at least 1");
+        ensure!(
+            !self.places.is_empty(),
+            Mistake("name a pile, or a folder of piles".into())
+        );
+        ensure!(
+            self.turn_s > 0,
+            Mistake("--turn-s must be at least 1".into())
+        );
         let stop = Stop::on_signals()?;
         let (turn_length, bell) = (Duration::from_secs(self.turn_s.into()), stop.bell()?);
         service::serve(&self.places, turn_length, &Process { stop }, bell)

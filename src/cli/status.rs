@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::{Map, Value, json};
 
 use super::fleet::Fleet;
@@ -34,7 +34,7 @@ const COLUMNS: &[&str] = &[
 ];
 
 /// Say what a harvest is doing, and what it has found.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "status")]
 pub struct Status {
     /// the folder of the harvest

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde::Deserialize;
 
-use super::arguments::choice;
+use super::arguments::{Mistake, choice};
 use super::piles;
 use crate::pile::{Steering, Wish};
 use crate::settings::{parse_address, parse_host};
@@ -41,8 +41,8 @@ enum Judgement {
     Undo,
 }
 
-/// Say whether a page is on topic; the topic and the choice of links learn from it.
-#[derive(FromArgs)]
+/// Say whether a page is on topic. The topic and the choice of links learn from it.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "mark")]
 pub struct Mark {
     /// the folder of the harvest
@@ -51,8 +51,8 @@ pub struct Mark {
     /// the page; one that is marked relevant is fetched if need be
     #[argh(positional)]
     url: String,
-    /// relevant or irrelevant
-    #[argh(positional, from_str_fn(choice))]
+    /// whether it is on topic
+    #[argh(positional, arg_name = "relevant|irrelevant", from_str_fn(choice))]
     judgement: Option<Judgement>,
     /// take the mark back
     #[argh(switch)]
@@ -63,7 +63,9 @@ impl Mark {
     pub fn run(self) -> Result<()> {
         let url = String::from(parse_address(&self.url)?);
         let judgement = self.undo.then_some(Judgement::Undo).or(self.judgement);
-        let (mark, done) = match judgement.context("say relevant or irrelevant, or give --undo")? {
+        let (mark, done) = match judgement
+            .context(Mistake("say relevant or irrelevant, or give --undo".into()))?
+        {
             Judgement::Relevant => (Some(true), "Marked relevant"),
             Judgement::Irrelevant => (Some(false), "Marked irrelevant"),
             Judgement::Undo => (None, "No longer marked"),
@@ -80,7 +82,7 @@ impl Mark {
 }
 
 /// Write a note on a page; an empty one removes it.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "note")]
 pub struct Note {
     /// the folder of the harvest
@@ -110,7 +112,7 @@ impl Note {
 }
 
 /// Stop asking a site and the hosts under it. Its stored pages stay.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "block")]
 pub struct Block {
     /// the folder of the harvest
@@ -146,7 +148,7 @@ impl Block {
 }
 
 /// Add a starting point, also while the crawl runs.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "add-seed")]
 pub struct AddSeed {
     /// the folder of the harvest

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
 use super::output::{log, printable};
 use super::phrases::{count, size};
@@ -22,8 +22,8 @@ use crate::storage::{Disk, Folder};
 /// What the pile is called that instructions with no name start on a blank board.
 const FIRST_PILE: &str = "harvest";
 
-/// Copy what is new in a harvest to a USB stick or any folder, also while the crawl runs.
-#[derive(FromArgs)]
+/// Copy what is new in a harvest to a USB stick or any folder. The crawl may be running.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "sync")]
 pub struct Sync {
     /// the folder of the harvest

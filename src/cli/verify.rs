@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
 use super::output::{Format, Listing, log, printable};
 use super::phrases::count;
@@ -20,7 +20,7 @@ const COLUMNS: &[&str] = &["file", "problem"];
 const SPOOL_BYTES: usize = 1 << 20;
 
 /// Check every record and file of a pile or a stick. Exits with 1 if there is damage.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "verify")]
 pub struct Verify {
     /// the folder of the harvest, or one that sync wrote to

@@ -201,6 +201,7 @@ pub fn replace_with(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()
     }
     let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let (folder, old) = (path.parent().unwrap_or(&path), path.metadata().ok());
+    ensure!(folder.is_dir(), "there is no folder {}", folder.display());
     let draft = tempfile::Builder::new()
         .permissions(PermissionsExt::from_mode(
             old.as_ref().map_or(0o666, MetadataExt::mode),

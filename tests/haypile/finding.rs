@@ -287,7 +287,7 @@ fn each_example_gets_its_related_pages_as_json_and_html() {
         html.contains(&link) && html.contains("&lt;script&gt;") && !html.contains("<script"),
         "{html}"
     );
-    let written = user.run(&["related", "pile", "--out", "public"]);
+    let written = user.run(&["related", "pile", "--output", "public"]);
     let path = written.lines().last().unwrap().split(' ').next().unwrap();
     assert_eq!(fs::read_to_string(user.path(path)).unwrap(), html);
     let json = fs::read_to_string(user.path(path).with_extension("json")).unwrap();

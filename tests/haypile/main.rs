@@ -38,6 +38,7 @@ mod stick_steering;
 mod sticks;
 mod sync;
 mod texts;
+mod usage;
 mod user;
 mod verify;
 mod watch_answers;

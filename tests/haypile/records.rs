@@ -259,7 +259,7 @@ fn the_users_selectors_make_a_table_that_is_remembered_and_travels() {
         user.rows(&["records", "desk", "books"]),
         records(&user, "books")
     );
-    assert!(records(&user, "books --pages /elsewhere/").is_empty());
+    assert!(records(&user, "books --include /elsewhere/").is_empty());
     user.run(&["records", "pile", "books", "--forget"]);
     assert!(records(&user, "").is_empty());
 }

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use url::Url;
 
 use super::node::{self, Pulls, address};
+use crate::cli::arguments::Mistake;
 use crate::cli::output::{Format, log, printable};
 use crate::links::exchange::leases::Receiver;
 use crate::links::exchange::{SUBSCRIPTIONS, errands};
@@ -14,15 +15,14 @@ use crate::links::follow::{Address, Hub, Kind, Private, Source, Wishes};
 use crate::progress::Progress;
 
 /// Ask another node for its changes, or subscribe to them.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "ask",
-    help_triggers("-h", "--help", "help"),
     note = "The changes go to `haypile links events`. The node is then one of the sources of `haypile links follow`."
 )]
 pub struct Ask {
-    /// the pile's folder, made if it is missing
+    /// the folder of the harvest, made if it is missing
     #[argh(positional)]
     pile: PathBuf,
     /// the other node's `haypile serve`
@@ -69,11 +69,11 @@ impl Ask {
         ];
         ensure!(
             ways.iter().filter(|&&way| way).count() <= 1,
-            "give only one of --subscribe, --webhook and --unsubscribe"
+            Mistake("give only one of --subscribe, --webhook and --unsubscribe".into())
         );
         ensure!(
             self.webhook.is_some() == self.secret_file.is_some(),
-            "--webhook and --secret-file go together"
+            Mistake("--webhook and --secret-file go together".into())
         );
         let secret = node::secret_in(self.secret_file.as_deref())?;
         let webhook = self

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
+use crate::cli::arguments::seconds;
 use crate::cli::crawl::check_seeds;
 use crate::cli::output::{log, printable};
 use crate::cli::signals::Stop;
@@ -21,18 +22,17 @@ use crate::progress::Progress;
 use crate::settings::{Settings, input_name, is_url, keep_input, parse_address};
 use crate::storage::{Disk, Folder};
 
-/// Ask whether each watched page and link is still there, and find where the missing ones went.
-#[derive(FromArgs)]
+/// Find which watched pages and links have changed, moved or gone.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "check",
-    help_triggers("-h", "--help", "help"),
     note = "A pile's own pages are always watched. Options are remembered, apart from --max-pages and --fail-on-change.",
     example = "{command_name} birds",
     example = "{command_name} guides --urls links.txt --rdf catalogue.ttl"
 )]
 pub struct Check {
-    /// the pile's folder, which may be new
+    /// the folder of the harvest, made if it is missing
     #[argh(positional)]
     pile: PathBuf,
     /// watch this address too
@@ -53,9 +53,9 @@ pub struct Check {
     /// stop watching an address, a file or an endpoint, or using a predicate
     #[argh(option, arg_name = "NAME")]
     forget: Vec<String>,
-    /// how often a service checks each link; 0 for never (168)
-    #[argh(option, arg_name = "N")]
-    every_hours: Option<u32>,
+    /// how often the service checks each link, such as 12h or 30d, or never (7d)
+    #[argh(option, arg_name = "TIME", from_str_fn(hours))]
+    every: Option<u32>,
     /// on how many separate days a link must be missing to count as removed (2)
     #[argh(option, arg_name = "N")]
     confirm_days: Option<u32>,
@@ -90,6 +90,15 @@ impl Operator for Onlooker {
     fn should_stop(&self) -> bool {
         self.0.is_asked()
     }
+}
+
+/// Reads `--every`, and rounds it up to whole hours. Never is 0.
+fn hours(text: &str) -> Result<u32, String> {
+    if text.eq_ignore_ascii_case("never") {
+        return Ok(0);
+    }
+    let hours = seconds(text)?.unsigned_abs().div_ceil(3600);
+    Ok(hours.try_into().unwrap_or(u32::MAX))
 }
 
 impl Check {
@@ -189,7 +198,7 @@ impl Check {
         watch
             .predicates
             .extend(self.predicate.iter().map(|name| expanded(name)));
-        watch.every_hours = self.every_hours.unwrap_or(watch.every_hours);
+        watch.every_hours = self.every.unwrap_or(watch.every_hours);
         watch.confirm_days = self.confirm_days.unwrap_or(watch.confirm_days);
         watch.new_pages = self.new_pages.unwrap_or(watch.new_pages);
         settings.delay_ms = self.delay_ms.unwrap_or(settings.delay_ms);

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
 use super::check::Onlooker;
+use crate::cli::arguments::Mistake;
 use crate::cli::output::printable;
 use crate::cli::signals::Stop;
 use crate::cli::{harvest, piles};
@@ -15,15 +16,14 @@ use crate::settings::Settings;
 use crate::storage::{Disk, Folder};
 
 /// Say where a missing link has moved, or that it is gone.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "decide",
-    help_triggers("-h", "--help", "help"),
     example = "{command_name} birds https://example.org/old --moved-to 1"
 )]
 pub struct Decide {
-    /// the pile's folder
+    /// the folder of the harvest
     #[argh(positional)]
     pile: PathBuf,
     /// the link
@@ -43,7 +43,7 @@ impl Decide {
             (None, true) => Decision::Removed,
             (Some(to), false) if let Ok(number) = to.parse() => Decision::Candidate(number),
             (Some(to), false) => Decision::moved_to(&to)?,
-            _ => bail!("give either --moved-to or --removed"),
+            _ => bail!(Mistake("give either --moved-to or --removed".into())),
         };
         let to = announce(&piles::existing(&self.pile)?.0, &self.url, decision)?;
         let fate = to.map_or("is gone".into(), |to| format!("has moved to {to}"));
@@ -60,7 +60,7 @@ pub fn announce(disk: &Disk, url: &str, decision: Decision) -> Result<Option<Str
     let folder = Folder::new(disk.clone());
     ensure!(
         folder.read(WATCH.name)?.is_some(),
-        "its links have not been checked here; `haypile links check` does that"
+        super::unchecked(disk.root())
     );
     let (_lock, stop) = (piles::lock(disk)?, Stop::never()?);
     let settings = Settings::load(&folder)?.unwrap_or_default();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use flate2::write::GzEncoder;
 
 use crate::cli::output::{self, Format, Listing};
@@ -15,9 +15,9 @@ use crate::links::diff::{self, Request};
 use crate::progress::Progress;
 use crate::thesaurus::replace_with;
 
-/// Compare two versions of an RDF file, and list what was created, updated, removed and moved.
-#[derive(FromArgs)]
-#[argh(subcommand, name = "diff", help_triggers("-h", "--help", "help"))]
+/// Compare two versions of an RDF file. Lists what was created, updated, removed and moved.
+#[derive(FromArgs, ArgsInfo)]
+#[argh(subcommand, name = "diff")]
 pub struct Diff {
     /// the earlier version: Turtle, TriG, N-Triples, N-Quads, RDF/XML or JSON-LD, gzipped or not
     #[argh(positional)]
@@ -25,20 +25,25 @@ pub struct Diff {
     /// the later version, in any of these syntaxes
     #[argh(positional)]
     new: PathBuf,
-    /// what an event is about: resource (the default), triple or dataset
-    #[argh(option, default = "Level::Resource", from_str_fn(arguments::choice))]
+    /// what an event is about (resource)
+    #[argh(
+        option,
+        default = "Level::Resource",
+        arg_name = "dataset|resource|triple",
+        from_str_fn(arguments::choice)
+    )]
     level: Level,
     /// write the triples that went to this file, as N-Triples; gzipped if it ends in .gz
-    #[argh(option, arg_name = "file")]
+    #[argh(option, arg_name = "FILE")]
     removed: Option<PathBuf>,
     /// write the triples that came to this file
-    #[argh(option, arg_name = "file")]
+    #[argh(option, arg_name = "FILE")]
     added: Option<PathBuf>,
     /// exit with code 3 if the graphs differ
     #[argh(switch)]
     fail_on_change: bool,
-    /// table (the default), jsonl or csv
-    #[argh(option, default = "Format::Table")]
+    /// the form of the output (table)
+    #[argh(option, default = "Format::Table", arg_name = "table|jsonl|csv")]
     format: Format,
 }
 

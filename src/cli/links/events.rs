@@ -4,9 +4,9 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
-use crate::cli::output::{Format, Listing};
+use crate::cli::output::{Format, Listing, log};
 use crate::cli::{arguments, piles};
 use crate::links::{Change, Event, Level, read_events};
 
@@ -28,17 +28,21 @@ const CSV: &[&str] = &[
 ];
 
 /// List the changes that have been noticed, oldest first.
-#[derive(FromArgs)]
-#[argh(subcommand, name = "events", help_triggers("-h", "--help", "help"))]
+#[derive(FromArgs, ArgsInfo)]
+#[argh(subcommand, name = "events")]
 pub struct Events {
-    /// the pile's folder
+    /// the folder of the harvest
     #[argh(positional)]
     pile: PathBuf,
     /// only events after the one with this sequence number
     #[argh(option, default = "0", arg_name = "N")]
     after: u64,
-    /// only these kinds: create, update, remove or move
-    #[argh(option, from_str_fn(arguments::choice), arg_name = "KIND")]
+    /// only events of these kinds
+    #[argh(
+        option,
+        from_str_fn(arguments::choice),
+        arg_name = "create|update|remove|move"
+    )]
     event: Vec<Change>,
     /// only events about a dataset or a resource, or one event for each triple
     #[argh(
@@ -64,16 +68,22 @@ impl Events {
             Format::Table => Listing::new(Format::Table, TABLE, CSV)?,
             format => listing(format)?,
         };
-        let mut list =
-            |event: Event| match self.event.is_empty() || self.event.contains(&event.change) {
-                true => listing.row(&event.row()),
-                false => Ok(()),
-            };
+        let mut is_empty = true;
+        let mut list = |event: Event| {
+            if !self.event.is_empty() && !self.event.contains(&event.change) {
+                return Ok(());
+            }
+            is_empty = false;
+            listing.row(&event.row())
+        };
         read_events(&folder, self.after, |event| match self.level {
             Some(Level::Triple) => event.by_triple().try_for_each(&mut list),
             Some(level) if level != event.level => Ok(()),
             _ => list(event),
         })?;
+        if is_empty && self.format == Format::Table {
+            log("No such change has been noticed; `haypile links check` looks for changes.");
+        }
         Ok(listing.finish()?)
     }
 }

@@ -4,11 +4,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use url::Url;
 
 use super::node::{self, Logbook, Pulls, address};
-use crate::cli::arguments::choice;
+use crate::cli::arguments::{Mistake, choice};
 use crate::cli::output::{Format, Listing, log, printable};
 use crate::cli::piles;
 use crate::links::exchange::errands::{self, Duty};
@@ -20,17 +20,16 @@ use crate::storage::Disk;
 
 const MAX_QUERY_BYTES: u64 = 1 << 20;
 
-/// Keep a mirror of a feed, a repository or a data set, and note its changes as events.
-#[derive(FromArgs)]
+/// Keep a mirror of a feed, a repository or a data set. Its changes are noted as events.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "follow",
-    help_triggers("-h", "--help", "help"),
     note = "Without a URL, everything that the pile follows is pulled. The first pull fills the mirror, \
             which `haypile links mirror` writes out; later ones add to `haypile links events`."
 )]
 pub struct Follow {
-    /// the pile's folder, made if it is missing
+    /// the folder of the harvest, made if it is missing
     #[argh(positional)]
     pile: PathBuf,
     /// a feed, VoID description, OAI-PMH repository, folder of changesets, SPARQL endpoint or RDF file
@@ -55,17 +54,17 @@ pub struct Follow {
     #[argh(option, arg_name = "YYYY-MM-DD-HH-NNNNNN")]
     after: Option<Counter>,
     /// how often the service pulls it, such as 30m, 6h or 7d
-    #[argh(option, arg_name = "TIME", from_str_fn(seconds))]
+    #[argh(option, arg_name = "TIME", from_str_fn(crate::cli::arguments::seconds))]
     every: Option<i64>,
     /// a file with the token that the source's host asks for
     #[argh(option, arg_name = "FILE")]
     token_file: Option<PathBuf>,
     /// subscribe at the feed's WebSub hub, which reaches this pile's `serve` at this URL
     #[argh(option, arg_name = "URL", from_str_fn(address))]
-    push: Option<Url>,
+    subscribe: Option<Url>,
     /// end that subscription, and go on pulling
     #[argh(switch)]
-    no_push: bool,
+    unsubscribe: bool,
     /// read everything again, and not only what is new
     #[argh(switch)]
     refresh: bool,
@@ -83,24 +82,18 @@ pub struct Follow {
     format: Format,
 }
 
-fn seconds(text: &str) -> Result<i64, String> {
-    let span = text.trim().parse::<jiff::Span>().ok();
-    let days = jiff::SpanRelativeTo::days_are_24_hours();
-    let seconds = span.and_then(|span| Some(span.to_duration(days).ok()?.as_secs()));
-    seconds
-        .filter(|&seconds| seconds > 0)
-        .ok_or_else(|| "give a time such as 30m, 6h or 7d".into())
-}
-
 impl Follow {
     pub fn run(self) -> Result<()> {
         let Some(url) = self.source_url() else {
             return self.run_on_all();
         };
-        ensure!(!self.list && !self.due, "--list and --due take no URL");
         ensure!(
-            self.push.is_none() || !self.no_push,
-            "give --push or --no-push, not both"
+            !self.list && !self.due,
+            Mistake("--list and --due take no URL".into())
+        );
+        ensure!(
+            self.subscribe.is_none() || !self.unsubscribe,
+            Mistake("give --subscribe or --unsubscribe, not both".into())
         );
         if self.forget {
             return forget(&node::changeable(&self.pile)?, &url);
@@ -116,13 +109,13 @@ impl Follow {
         let disk = node::changeable_or_new(&self.pile)?;
         let mut follower = node::follower(&disk)?;
         let source = follower.add(&url, wishes)?;
-        if self.no_push {
+        if self.unsubscribe {
             node::unsubscribe(&disk, &source.name)?;
         }
         self.pull(&disk, &mut follower, &|other| {
             other.name == source.name && !other.is_for_others
         })?;
-        self.push
+        self.subscribe
             .map_or(Ok(()), |own| subscribe(&disk, &follower, &source, own))
     }
 
@@ -145,7 +138,7 @@ impl Follow {
             self.kind.is_some() || self.set.is_some() || self.metadata_prefix.is_some(),
             self.query.is_some() || !self.dump.is_empty() || self.after.is_some(),
             self.every.is_some() || self.token_file.is_some(),
-            self.push.is_some() || self.no_push || self.forget,
+            self.subscribe.is_some() || self.unsubscribe || self.forget,
         ];
         ensure!(
             !of_one.contains(&true),

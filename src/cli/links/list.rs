@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::{Value, json};
 
 use crate::cli::output::{Format, Listing, log};
@@ -22,15 +22,19 @@ const CSV: &[&str] = &[
     "candidates",
 ];
 
-/// List the watched links that are not alive, the most pressing first.
-#[derive(FromArgs)]
-#[argh(subcommand, name = "list", help_triggers("-h", "--help", "help"))]
+/// List the watched links that are not alive. The most pressing come first.
+#[derive(FromArgs, ArgsInfo)]
+#[argh(subcommand, name = "list")]
 pub struct List {
-    /// the pile's folder
+    /// the folder of the harvest
     #[argh(positional)]
     pile: PathBuf,
-    /// only links that are undecided, missing, removed, moved, unknown, unchecked or alive
-    #[argh(option, from_str_fn(arguments::choice))]
+    /// only links in these states
+    #[argh(
+        option,
+        arg_name = "undecided|missing|removed|moved|unknown|unchecked|alive",
+        from_str_fn(arguments::choice)
+    )]
     state: Vec<State>,
     /// the living links too
     #[argh(switch)]
@@ -43,8 +47,7 @@ pub struct List {
 impl List {
     pub fn run(self) -> Result<()> {
         let (disk, folder) = piles::existing(&self.pile)?;
-        let health = health(&folder)?
-            .context("its links have not been checked; `haypile links check` does that")?;
+        let health = health(&folder)?.with_context(|| super::unchecked(&self.pile))?;
         let is_wanted = |state: &State| match self.state.is_empty() {
             true => self.all || *state != State::Alive,
             false => self.state.contains(state),

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use url::Url;
 
 use super::node::address;
@@ -13,10 +13,10 @@ use crate::links::follow;
 use crate::progress::Progress;
 
 /// Write the mirror of what a pile follows as N-Triples.
-#[derive(FromArgs)]
-#[argh(subcommand, name = "mirror", help_triggers("-h", "--help", "help"))]
+#[derive(FromArgs, ArgsInfo)]
+#[argh(subcommand, name = "mirror")]
 pub struct Mirror {
-    /// the pile's folder
+    /// the folder of the harvest
     #[argh(positional)]
     pile: PathBuf,
     /// one source, as `haypile links follow --list` shows it; all, if none is named

@@ -16,10 +16,11 @@ mod send;
 mod show;
 mod subscribers;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
 pub use self::node::Logbook;
 
@@ -29,18 +30,19 @@ pub use self::decide::announce;
 /// The exit code for `--fail-on-change`, which a script can tell from a failure or a usage error.
 const CHANGED: u8 = 3;
 
-/// Watch pages and linked data, and describe, announce and repair their changes.
-#[derive(FromArgs)]
-#[argh(subcommand, name = "links", help_triggers("-h", "--help", "help"))]
+/// Check, repair, publish and follow links and linked data.
+#[derive(FromArgs, ArgsInfo)]
+#[argh(subcommand, name = "links")]
 pub struct Links {
     #[argh(subcommand)]
     command: Command,
 }
 
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is only one")]
 enum Command {
-    Check(Box<check::Check>),
+    Check(check::Check),
     Events(events::Events),
     List(list::List),
     Show(show::Show),
@@ -48,11 +50,11 @@ enum Command {
     Diff(diff::Diff),
     Repair(repair::Repair),
     Publish(publish::Publish),
-    Follow(Box<follow::Follow>),
+    Follow(follow::Follow),
     Mirror(mirror::Mirror),
     Send(send::Send),
     Received(received::Received),
-    Ask(Box<ask::Ask>),
+    Ask(ask::Ask),
     Subscribers(subscribers::Subscribers),
 }
 
@@ -76,4 +78,10 @@ impl Links {
         }?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Why a pile can say nothing of its links.
+fn unchecked(pile: &Path) -> String {
+    let pile = pile.display();
+    format!("the links of {pile} have not been checked; `haypile links check` does that")
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use url::Url;
 
+use crate::cli::arguments::Mistake;
 use crate::cli::output::{Format, Listing, log, printable};
 use crate::cli::piles;
 use crate::links::exchange::CHANGES;
@@ -91,7 +92,7 @@ pub fn changes_url(
     let query = scopes.next().unwrap_or(Scope::Everything).query();
     ensure!(
         scopes.next().is_none(),
-        "give only one of --about, --linked and --feed"
+        Mistake("give only one of --about, --linked and --feed".into())
     );
     Scope::of_query(&query)?;
     let mut url = Address::trusted(node).within(&CHANGES[1..]).url;

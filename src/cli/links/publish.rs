@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::{Value, json};
 
 use crate::cli::output::{Format, Listing, log, printable};
@@ -31,12 +31,11 @@ const CSV: &[&str] = &[
     "triples_added",
 ];
 
-/// Publish the pages' records and the link events as a feed, changesets and a dump.
-#[derive(FromArgs)]
+/// Publish records and events as a feed, changesets and a dump.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "publish",
-    help_triggers("-h", "--help", "help"),
     note = "The files go to PILE/published. Options are remembered in PILE/publish.toml, which also \
             holds the mapping from pages to RDF. The output lists the new changesets."
 )]

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::json;
 
 use crate::cli::output::{self, Format, Listing};
@@ -14,10 +14,10 @@ use crate::links::exchange::received::{self, Link};
 const COLUMNS: &[&str] = &["sender", "subject", "predicate", "target"];
 
 /// List the links that other nodes have sent.
-#[derive(FromArgs)]
-#[argh(subcommand, name = "received", help_triggers("-h", "--help", "help"))]
+#[derive(FromArgs, ArgsInfo)]
+#[argh(subcommand, name = "received")]
 pub struct Received {
-    /// the pile's folder
+    /// the folder of the harvest
     #[argh(positional)]
     pile: PathBuf,
     /// only those of this sender

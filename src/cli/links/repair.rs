@@ -5,19 +5,20 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use encoding_rs::Encoding;
 use url::Url;
 
+use crate::cli::arguments::Mistake;
 use crate::cli::output::{self, log, printable};
 use crate::cli::{arguments, piles};
 use crate::links::repair::{self, Copies, Format, History, Moves, Original, Reading};
 use crate::links::watch::LastCopies;
 use crate::pile::phrases::count;
 
-/// Rewrite moved addresses in RDF, HTML, Markdown, BibTeX and CSV files. Shows a diff, unless told to apply it.
-#[derive(FromArgs)]
-#[argh(subcommand, name = "repair", help_triggers("-h", "--help", "help"))]
+/// Rewrite moved addresses in RDF, HTML, Markdown, BibTeX and CSV. Shows a diff, unless told to apply it.
+#[derive(FromArgs, ArgsInfo)]
+#[argh(subcommand, name = "repair")]
 pub struct Repair {
     /// where the moves come from: a pile, or a file from `links diff --format jsonl`
     #[argh(positional)]
@@ -32,22 +33,27 @@ pub struct Repair {
     #[argh(switch)]
     sparql: bool,
     /// point links to removed pages at the pile's copies, which are saved in this folder
-    #[argh(option, arg_name = "folder")]
+    #[argh(option, arg_name = "FOLDER")]
     copies: Option<PathBuf>,
-    /// the address of that folder on the web; by default, links name its files
-    #[argh(option, arg_name = "url")]
+    /// the address of that folder on the web; without it, links name its files
+    #[argh(option, arg_name = "URL")]
     copies_url: Option<Url>,
-    /// pass over moves with less confidence, from 0 (the default) to 1
-    #[argh(option, default = "0.0")]
+    /// pass over moves with less confidence (0)
+    #[argh(option, default = "0.0", arg_name = "0..1")]
     min_confidence: f32,
     /// the file's own address, against which its relative links are read
-    #[argh(option, arg_name = "url")]
+    #[argh(option, arg_name = "URL")]
     base: Option<Url>,
-    /// rdf, html, markdown, bibtex or csv; by default, each file's name decides
-    #[argh(option, long = "as", arg_name = "kind", from_str_fn(arguments::choice))]
+    /// what the files are (each one's name decides)
+    #[argh(
+        option,
+        long = "as",
+        arg_name = "rdf|html|markdown|bibtex|csv",
+        from_str_fn(arguments::choice)
+    )]
     format: Option<Format>,
     /// the encoding of files that name none, such as gbk; it matters only for addresses outside ASCII
-    #[argh(option, from_str_fn(arguments::encoding))]
+    #[argh(option, arg_name = "NAME", from_str_fn(arguments::encoding))]
     encoding: Option<&'static Encoding>,
 }
 
@@ -105,20 +111,22 @@ impl Repair {
 
     fn check(&self) -> Result<()> {
         match (self.sparql, self.files.is_empty()) {
-            (false, true) => bail!("name the files to repair, or ask for --sparql"),
+            (false, true) => bail!(Mistake(
+                "name the files to repair, or ask for --sparql".into()
+            )),
             (true, _) => ensure!(
                 self.files.is_empty() && !self.apply,
-                "--sparql only writes an update; it takes no files and no --apply"
+                Mistake("--sparql only writes an update; it takes no files and no --apply".into())
             ),
             _ => {}
         }
         ensure!(
             (0.0..=1.0).contains(&self.min_confidence),
-            "--min-confidence must be from 0 to 1"
+            Mistake("--min-confidence must be from 0 to 1".into())
         );
         ensure!(
             self.copies.is_some() || self.copies_url.is_none(),
-            "--copies-url needs --copies"
+            Mistake("--copies-url needs --copies".into())
         );
         ensure!(
             self.copies.is_none() || self.moves.is_dir(),

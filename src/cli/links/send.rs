@@ -4,24 +4,24 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use url::Url;
 
 use super::node::{self, address};
+use crate::cli::arguments::Mistake;
 use crate::cli::phrases::{count, grouped};
 use crate::links::exchange::received::{Mode, Sending};
 use crate::links::follow::{Address, Client, Private};
 
 /// Send your links to the node that holds their targets.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(
     subcommand,
     name = "send",
-    help_triggers("-h", "--help", "help"),
     note = "The file's links take the place of those that were sent before, unless an option says otherwise."
 )]
 pub struct Send {
-    /// the pile's folder, made if it is missing
+    /// the folder of the harvest, made if it is missing
     #[argh(positional)]
     pile: PathBuf,
     /// the other node's `haypile serve`
@@ -57,9 +57,10 @@ impl Send {
             (true, true, false, false) => Mode::Add,
             (true, false, true, false) => Mode::Delete,
             (false, false, false, true) => Mode::Withdraw,
-            _ => bail!(
+            _ => bail!(Mistake(
                 "name a file of links, with at most one of --add and --delete; or else --withdraw"
-            ),
+                    .into()
+            )),
         };
         let given = node::secret_in(self.token_file.as_deref())?;
         let disk = node::changeable_or_new(&self.pile)?;

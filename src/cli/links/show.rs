@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
 use crate::cli::output::{printable, stdout};
 use crate::cli::piles;
@@ -14,10 +14,10 @@ use crate::pile::View;
 use crate::pile::phrases::date;
 
 /// Say how one link stands, and what has changed there.
-#[derive(FromArgs)]
-#[argh(subcommand, name = "show", help_triggers("-h", "--help", "help"))]
+#[derive(FromArgs, ArgsInfo)]
+#[argh(subcommand, name = "show")]
 pub struct Show {
-    /// the pile's folder
+    /// the folder of the harvest
     #[argh(positional)]
     pile: PathBuf,
     /// the link

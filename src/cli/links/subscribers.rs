@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
 use super::node;
 use crate::cli::output::{Format, Listing, log};
@@ -15,15 +15,11 @@ const CSV: &[&str] = &[
     "id", "webhook", "scope", "expires", "cursor", "failures", "problem",
 ];
 
-/// List who has subscribed to this node, and say which private hosts they may name.
-#[derive(FromArgs)]
-#[argh(
-    subcommand,
-    name = "subscribers",
-    help_triggers("-h", "--help", "help")
-)]
+/// List who has subscribed to this node. Also say which private hosts they may name.
+#[derive(FromArgs, ArgsInfo)]
+#[argh(subcommand, name = "subscribers")]
 pub struct Subscribers {
-    /// the pile's folder
+    /// the folder of the harvest
     #[argh(positional)]
     pile: PathBuf,
     /// let webhooks and watched feeds be on this private host
@@ -34,7 +30,7 @@ pub struct Subscribers {
     disallow: Vec<String>,
     /// end this subscription
     #[argh(option, arg_name = "ID")]
-    drop: Vec<i64>,
+    forget: Vec<i64>,
     /// the form of the output (table)
     #[argh(option, default = "Format::Table", arg_name = "table|jsonl|csv")]
     format: Format,
@@ -52,7 +48,7 @@ impl Subscribers {
                 "{host} was not allowed"
             );
         }
-        for &id in &self.drop {
+        for &id in &self.forget {
             ensure!(private.drop_subscriber(id)?, "there is no subscriber {id}");
         }
         if let hosts @ [_, ..] = &*private.allowed()?.0 {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::{Value, json};
 
 use crate::cli::output::{Format, Listing, printable, stdout};
@@ -18,8 +18,8 @@ const SHOWN_ERRORS: usize = 10;
 const SHOWN_WARNINGS: usize = 3;
 const COLUMNS: &[&str] = &["severity", "fault", "concepts", "iris", "message"];
 
-/// Find cycles, orphans, clashes, dangling references and broken axioms. Exits with 1 on errors.
-#[derive(FromArgs)]
+/// Find cycles, orphans, clashes and other faults. These include dangling references and broken axioms. Exits with 1 on errors.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "check")]
 pub struct Check {
     /// an ontology in any form, or a pile
@@ -28,8 +28,8 @@ pub struct Check {
     /// show every finding, not just the first of each kind
     #[argh(switch)]
     all: bool,
-    /// table, or jsonl or csv with every finding (table)
-    #[argh(option, arg_name = "FORMAT", default = "Format::Table")]
+    /// the form of the output (table); the others have every finding
+    #[argh(option, default = "Format::Table", arg_name = "table|jsonl|csv")]
     format: Format,
 }
 

@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
+use crate::cli::arguments::Mistake;
 use crate::thesaurus::{self, Extent};
 
 /// Draw the hierarchy and its relations as SVG.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "draw")]
 pub struct Draw {
     /// an ontology in any form, or a pile
@@ -40,7 +41,7 @@ impl Draw {
         };
         ensure!(
             extent.depth > 0 && extent.concepts > 0,
-            "--depth and --max-concepts must be at least 1"
+            Mistake("--depth and --max-concepts must be at least 1".into())
         );
         let ending = self.output.as_ref().and_then(|path| path.extension());
         ensure!(

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
 use crate::cli::arguments::choice;
 use crate::thesaurus::{self, Form};
 
 /// Write an ontology, or the topic of a pile, for other programs.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "export")]
 pub struct Export {
     /// an ontology in any form, or a pile
@@ -18,8 +18,12 @@ pub struct Export {
     /// the file to write, in the form that its name asks for (standard output)
     #[argh(option, short = 'o', arg_name = "FILE")]
     output: Option<PathBuf>,
-    /// the form to write: turtle, rdfxml, ntriples, csv, terms, text or compiled (turtle)
-    #[argh(option, arg_name = "FORM", from_str_fn(choice))]
+    /// the form to write (turtle)
+    #[argh(
+        option,
+        arg_name = "text|terms|csv|turtle|rdfxml|ntriples|compiled",
+        from_str_fn(choice)
+    )]
     format: Option<Form>,
     /// write only this concept, named by label or IRI, and those below it
     #[argh(option, arg_name = "CONCEPT")]

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use encoding_rs::Encoding;
 
 use crate::cli::arguments::choice;
 use crate::thesaurus::{self, Form};
 
-/// Read SKOS, OWL, a spreadsheet or a term list, and write it as text to edit.
-#[derive(FromArgs)]
+/// Turn SKOS, OWL, a spreadsheet or a term list into text to edit.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "import")]
 pub struct Import {
     /// the file, in any form, gzipped or not
@@ -19,8 +19,12 @@ pub struct Import {
     /// the file to write, in the form that its name asks for (standard output)
     #[argh(option, short = 'o', arg_name = "FILE")]
     output: Option<PathBuf>,
-    /// the form to write: text, terms, csv, turtle, rdfxml, ntriples or compiled (text)
-    #[argh(option, arg_name = "FORM", from_str_fn(choice))]
+    /// the form to write (text)
+    #[argh(
+        option,
+        arg_name = "text|terms|csv|turtle|rdfxml|ntriples|compiled",
+        from_str_fn(choice)
+    )]
     format: Option<Form>,
     /// the file's encoding, such as windows-1252 or gbk (utf-8)
     #[argh(

@@ -4,16 +4,16 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
-use crate::cli::arguments::choice;
+use crate::cli::arguments::{Mistake, choice};
 use crate::cli::{phrases, piles};
 use crate::learning::{Budget, Learner, MAX_DOCUMENTS, MAX_TERMS};
 use crate::page::PageReader;
 use crate::thesaurus::Form;
 
 /// Learn an ontology from papers, saved pages or a harvest.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "learn")]
 pub struct Learn {
     /// papers (PDF, text, BibTeX, RIS), saved pages, or piles
@@ -22,8 +22,12 @@ pub struct Learn {
     /// the file to write, in the form that its name asks for (standard output)
     #[argh(option, short = 'o', arg_name = "FILE")]
     output: Option<PathBuf>,
-    /// the form to write: text, terms, csv, turtle, rdfxml, ntriples or compiled (text)
-    #[argh(option, arg_name = "FORM", from_str_fn(choice))]
+    /// the form to write (text)
+    #[argh(
+        option,
+        arg_name = "text|terms|csv|turtle|rdfxml|ntriples|compiled",
+        from_str_fn(choice)
+    )]
     format: Option<Form>,
     /// how many terms to choose; broader ones that gather them are added (150)
     #[argh(option, arg_name = "N", default = "150")]
@@ -37,11 +41,11 @@ impl Learn {
     pub fn run(self) -> Result<()> {
         ensure!(
             !self.sources.is_empty(),
-            "name the papers, pages or piles to learn from"
+            Mistake("name the papers, pages or piles to learn from".into())
         );
         ensure!(
             (1..=MAX_TERMS).contains(&self.terms),
-            "--terms must be from 1 to {MAX_TERMS}"
+            Mistake(format!("--terms must be from 1 to {MAX_TERMS}"))
         );
         let most = |source: &PathBuf| if source.is_dir() { self.pages } else { 1 };
         let documents = self.sources.iter().map(most).fold(0, usize::saturating_add);

@@ -12,7 +12,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 
 use super::output::{log, printable};
 use super::{phrases, piles};
@@ -23,7 +23,7 @@ use crate::storage::Folder;
 use crate::thesaurus::{self, Form, child};
 
 /// Work with ontologies, thesauri and term lists.
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "ontology")]
 pub struct Ontology {
     /// compile a topic for a crawl
@@ -33,7 +33,7 @@ pub struct Ontology {
     command: Option<Command>,
 }
 
-#[derive(FromArgs)]
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand)]
 enum Command {
     Learn(learn::Learn),

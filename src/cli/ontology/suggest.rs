@@ -4,10 +4,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use argh::FromArgs;
+use argh::{ArgsInfo, FromArgs};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::cli::arguments::Mistake;
 use crate::cli::output::{Format, Listing, log, printable};
 use crate::cli::piles;
 use crate::learning::{MAX_DOCUMENTS, Suggestion};
@@ -20,8 +21,8 @@ const CSV: &[&str] = &[
 ];
 const DECIDED: &[&str] = &["id", "decision", "kind", "name"];
 
-/// List terms and relations that a harvest has and its topic lacks; accept or reject them.
-#[derive(FromArgs)]
+/// List terms and relations that a harvest has and its topic lacks. Accept or reject them.
+#[derive(FromArgs, ArgsInfo)]
 #[argh(subcommand, name = "suggest")]
 pub struct Suggest {
     /// the folder of the harvest
@@ -45,8 +46,8 @@ pub struct Suggest {
     /// how many of the best pages to read (100)
     #[argh(option, arg_name = "N", default = "SUGGESTING_PAGES")]
     pages: usize,
-    /// table, jsonl or csv (table)
-    #[argh(option, default = "Format::Table")]
+    /// the form of the output (table)
+    #[argh(option, default = "Format::Table", arg_name = "table|jsonl|csv")]
     format: Format,
 }
 
@@ -54,7 +55,7 @@ impl Suggest {
     pub fn run(self) -> Result<()> {
         ensure!(
             (1..=MAX_DOCUMENTS).contains(&self.pages),
-            "--pages must be from 1 to {MAX_DOCUMENTS}"
+            Mistake(format!("--pages must be from 1 to {MAX_DOCUMENTS}"))
         );
         let steering = Steering::read(&piles::existing(&self.pile)?.1)?;
         let decided: Vec<_> = steering

@@ -207,6 +207,6 @@ fn what_cannot_be_followed_is_refused_by_name() {
         assert!(said.contains(complaint), "{words:?}: {said}");
     }
     assert!(user.rows(&["links", "follow", "pile", "--list"]).is_empty());
-    assert!(follow_fails(&user, &[&atom, "--push", &page]).contains("no WebSub hub"));
+    assert!(follow_fails(&user, &[&atom, "--subscribe", &page]).contains("no WebSub hub"));
     assert!(follow_fails(&user, &[&atom, "--kind", "oai"]).contains("another way"));
 }

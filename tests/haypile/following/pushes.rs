@@ -31,7 +31,7 @@ impl Subscription {
             shelf,
         };
         let url = it.publish(&[entry(1, "a", 1)]);
-        follow(&it.user, &[&url, "--push", &it.served.url("/")]);
+        follow(&it.user, &[&url, "--subscribe", &it.served.url("/")]);
         it
     }
 
@@ -106,7 +106,7 @@ fn only_what_was_asked_for_is_confirmed() {
     assert!(it.state().contains("denied"));
 
     let secret = it.asked("hub.secret");
-    follow(&it.user, &[&it.shelf.server.url("/feed"), "--no-push"]);
+    follow(&it.user, &[&it.shelf.server.url("/feed"), "--unsubscribe"]);
     assert_eq!(it.asked("hub.mode"), "unsubscribe");
     assert_eq!(it.verify("subscribe", TOPIC, "600").status, 404);
     assert_eq!(it.verify("unsubscribe", TOPIC, "").status, 200);
@@ -171,7 +171,10 @@ fn link_headers_come_before_the_feeds_own_links() {
     let site = Server::start(move |_| {
         Response::ok("application/atom+xml", body.clone()).header("Link", &header)
     });
-    follow(&user, &[&site.url("/feed"), "--push", &site.url("/node")]);
+    follow(
+        &user,
+        &[&site.url("/feed"), "--subscribe", &site.url("/node")],
+    );
     assert_eq!(hub.paths(), ["/right"]);
     assert_eq!(
         field(&hub.log()[0].body, "hub.topic").unwrap(),
