@@ -20,6 +20,8 @@ pub const REMOVED: &str = ".removed.nt.gz";
 pub const ADDED: &str = ".added.nt.gz";
 /// Ends the file of triples to put back after a clearing, which is applied last.
 pub const REINSERTED: &str = ".reinserted.nt.gz";
+/// Ends the file of events that haypile puts beside these.
+pub const EVENTS: &str = ".events.ttl";
 
 /// Starts the first line of a dump of ours, which goes on with the changeset that it stands at.
 const DUMP_HEADER: &str = "# haypile dump 1 after ";

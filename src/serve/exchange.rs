@@ -97,8 +97,16 @@ pub fn changes(site: &Site, request: &Request) -> Result<Response> {
         .split_once('?')
         .map_or("", |(_, query)| query);
     let scope = Scope::of_query(query).map_err(refusal)?;
-    let batch = scope.batch(&site.disk, request.query.parsed("after")?.unwrap_or(0))?;
-    Ok(Response::json(&batch.json(&scope)))
+    let mut after = request.query.parsed("after")?.unwrap_or(0);
+    if let Some(mark) = request.query.get("mark")
+        && scope.mark(&site.disk, after)?.as_deref() != Some(mark)
+    {
+        after = 0;
+    }
+    let batch = scope.batch(&site.disk, after)?;
+    let mut json = batch.json(&scope);
+    json["mark"] = scope.mark(&site.disk, batch.cursor)?.into();
+    Ok(Response::json(&json))
 }
 
 /// Begins, renews or ends a peer's subscription.

@@ -22,6 +22,7 @@ impl Service<'_> {
             Ok(Some(_lock)) => {
                 let ending = self.crawl(disk, manners);
                 self.roster.end_turn(Some(ending));
+                self.errands.note_turn(disk);
             }
             Ok(None) => self.roster.end_turn(None),
             Err(error) => self

@@ -116,7 +116,10 @@ fn records_are_published_once_and_nothing_private_with_them() {
     let events = [
         Event::new(1, Change::Move, Some(secret), Some("http://a.test/")),
         with_secret,
+        Event::at(1, Change::Update, &server.url("/1#part")),
+        Event::at(1, Change::Remove, "http://www.hunter6.test/"),
     ];
+    user.run(&["block", "pile", "hunter6.test"]);
     add_events(&Disk::new(user.path("pile")), events).unwrap();
     assert_eq!(
         publish(&user, "pile", &[]),
@@ -277,6 +280,8 @@ fn the_publication_travels_on_a_stick_and_goes_on_after_a_merge() {
             .find_map(|entry| Some(entry.unwrap().path()).filter(|path| path.is_dir()))
             .unwrap();
         assert_eq!(texts(&copy), texts(&user.path("pile")));
+        let front = fs::read_to_string(copy.join("index.html")).unwrap();
+        assert!(front.contains("href=\"published/index.html\""));
         user.run(&["verify", "stick"]);
         if options.is_empty() {
             user.run(&["merge", "desk", "stick"]);
@@ -371,6 +376,39 @@ fn serve_offers_the_published_files_and_no_others() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn each_concept_is_a_set_and_keeps_its_deleted_records() {
+    let (user, site) = (User::new(), crate::watched::Site::on("127.0.0.1"));
+    user.write("topic.txt", "@language en\nbirds\n  arctic tern\n  gull\n");
+    for (path, text) in [
+        ("/tern", "The arctic tern flies from pole to pole. "),
+        ("/gull", "A gull follows every boat into the harbour. "),
+    ] {
+        site.put(path, format!("<title>Notes</title><p>{}", text.repeat(8)));
+    }
+    site.list_all();
+    user.crawl_all(&site.url("/"), &["--ontology", "topic.txt"]);
+    publish(&user, "pile", &[]);
+    let served = Served::start(&user, &[]);
+    let sets = served.get("/oai?verb=ListSets").body;
+    let tern = "<setSpec>concepts:arctic~20tern</setSpec><setName>arctic tern</setName>";
+    assert!(sets.contains(tern), "{sets}");
+    let records = |set: &str| {
+        let query = format!("/oai?verb=ListRecords&metadataPrefix=oai_dc&set={set}");
+        served.get(&query).body
+    };
+    let terns = records("concepts:arctic~20tern");
+    assert!(
+        terns.contains(&site.url("/tern")) && !terns.contains("/gull"),
+        "{terns}"
+    );
+    assert_eq!(records("concepts").matches("<record>").count(), 2);
+
+    user.run(&["mark", "pile", &site.url("/gull"), "irrelevant"]);
+    publish(&user, "pile", &[]);
+    assert!(records("concepts:gull").contains("status=\"deleted\""));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::io;
 use super::html::{self, INDEX, escape};
 use super::readable::Readable;
 use crate::handover::{REPORT, SyncOrders};
+use crate::links::publish::PUBLISHED;
 use crate::pile::phrases::{self, grouped};
 use crate::pile::{Location, Position, Row, Steering, View, host_and_port};
 use crate::storage::Folder;
@@ -58,7 +59,7 @@ pub fn write(
     for number in (1..=count).rev() {
         let up = if number == 1 { "" } else { "../" };
         let mut body = match number {
-            1 => status(view, shown.len(), copy.read(REPORT)?.is_some(), orders),
+            1 => status(view, shown.len(), &companions(copy)?, orders),
             _ => format!(
                 "<nav><a href=\"../{INDEX}\">← {name}</a></nav><h1>{name}</h1><h2>Pages, continued</h2>\n"
             ),
@@ -82,7 +83,24 @@ pub fn write(
 const FOOTER: &str = "<footer>Harvested by haypile. The pages are kept whole in the folder “archive”, \
                       as WARC files; <code>haypile merge</code> takes them into a pile on your computer.</footer>\n";
 
-fn status(view: &View, shown: usize, has_report: bool, orders: SyncOrders) -> String {
+/// Links to the report and to the published files, if the copy has them.
+fn companions(copy: &Folder) -> io::Result<String> {
+    let mut links = String::new();
+    for (path, text) in [
+        (REPORT, "Read the report"),
+        (
+            &format!("{PUBLISHED}/{INDEX}"),
+            "The published records and changes",
+        ),
+    ] {
+        if copy.read(path)?.is_some() {
+            links += &format!("<p><a class=title href=\"{path}\">{text} →</a></p>");
+        }
+    }
+    Ok(links)
+}
+
+fn status(view: &View, shown: usize, companions: &str, orders: SyncOrders) -> String {
     let (commit, tally) = (&view.commit, &view.commit.tally);
     let mut figures = vec![
         ("Pages kept", grouped(shown as u64)),
@@ -98,7 +116,6 @@ fn status(view: &View, shown: usize, has_report: bool, orders: SyncOrders) -> St
     let figures = figures
         .iter()
         .map(|(name, value)| format!("<div><dt>{name}</dt><dd>{value}</dd></div>"));
-    let report = format!("<p><a class=title href=\"{REPORT}\">Read the report →</a></p>");
     let heading = match (shown, commit.threshold) {
         (0, _) => "No page has been kept yet",
         (_, Some(_)) => "Pages, closest to the topic first",
@@ -111,7 +128,7 @@ fn status(view: &View, shown: usize, has_report: bool, orders: SyncOrders) -> St
         escape(phrases::phase(commit.phase, orders.is_running).1),
         phrases::date(commit.time),
         figures.collect::<String>(),
-        if has_report { &report } else { "" },
+        companions,
     )
 }
 

@@ -7,7 +7,8 @@ use url::{Url, form_urlencoded};
 use super::malformed;
 use super::received::Received;
 use crate::links::follow::wire::MAX_BATCH_BYTES;
-use crate::links::follow::{Mirror, TOLD_BY};
+use crate::links::follow::{Mirror, TOLD_BY, is_followed};
+use crate::links::publish::has_secret;
 use crate::links::{Event, Level, last_event, read_events};
 use crate::settings::parse_address;
 use crate::storage::{Disk, Folder};
@@ -45,7 +46,7 @@ impl Scope {
         let mut scope = Self::Everything;
         for (name, value) in form_urlencoded::parse(query.as_bytes()) {
             match (&*name, &mut scope) {
-                ("after", _) => {}
+                ("after" | "mark", _) => {}
                 ("about", Self::About(all)) if all.len() < MAX_RESOURCES => all.push(value.into()),
                 ("about", Self::About(_)) => {
                     return Err(malformed(format!(
@@ -83,6 +84,24 @@ impl Scope {
         }
     }
 
+    /// Stands for the event at a cursor. A log that was put back or merged has another there.
+    pub fn mark(&self, disk: &Disk, cursor: u64) -> Result<Option<String>> {
+        let mut mark = None;
+        if let Some(before) = cursor
+            .checked_sub(1)
+            .filter(|_| !matches!(self, Self::Feed(_)))
+        {
+            let read = read_events(&Folder::new(disk.clone()), before, |event| {
+                mark = Some(format!("{:016x}", event.id() as u64));
+                Err(anyhow::anyhow!("one is enough"))
+            });
+            if mark.is_none() {
+                read?;
+            }
+        }
+        Ok(mark)
+    }
+
     /// The first events after a cursor. One from beyond the end is of an earlier log, and starts
     /// this one from its beginning.
     pub fn batch(&self, disk: &Disk, after: u64) -> Result<Batch> {
@@ -113,9 +132,11 @@ impl Scope {
     fn read_log(&self, disk: &Disk, batch: &mut Batch) -> Result<()> {
         let received = Received::read(disk)?;
         let read = read_events(&Folder::new(disk.clone()), batch.after, |event| {
-            let is_wanted =
-                !event.reason.starts_with(TOLD_BY) && self.covers(&event, received.as_ref())?;
-            anyhow::ensure!(!is_wanted || batch.take(&event), "the batch is full");
+            if let Some(event) = for_peers(event)
+                && self.covers(&event, received.as_ref())?
+            {
+                anyhow::ensure!(batch.take(&event), "the batch is full");
+            }
             Ok(())
         });
         if batch.more { Ok(()) } else { read.map(drop) }
@@ -143,6 +164,27 @@ impl Scope {
         }
         Ok(false)
     }
+}
+
+/// An event without what opens doors; `None` if it is not to be passed on.
+fn for_peers(mut event: Event) -> Option<Event> {
+    let is_secret = event.from.iter().chain(&event.to).any(|it| has_secret(it));
+    if is_secret || event.reason.starts_with(TOLD_BY) {
+        return None;
+    }
+    // The address of a private feed is its password.
+    if is_followed(&event) {
+        event.reason = "a source that it follows".into();
+    }
+    for lines in [
+        &mut event.removed,
+        &mut event.added,
+        &mut event.removed_text,
+        &mut event.added_text,
+    ] {
+        event.is_abridged |= lines.extract_if(.., |line| has_secret(line)).count() > 0;
+    }
+    Some(event)
 }
 
 impl Batch {

@@ -14,6 +14,7 @@ pub const MAX_BATCH_BYTES: usize = 1 << 20;
 pub struct Batch {
     pub after: u64,
     pub cursor: u64,
+    pub mark: Option<String>,
     pub more: bool,
     pub events: Vec<Row>,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use anyhow::{Context, Result};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use oxttl::NTriplesParser;
 
 use super::Source;
@@ -12,9 +12,11 @@ use super::ledger::{Notice, Record};
 use super::mapping::{Mapping, key_of, values};
 use super::privacy::{has_secret, public_iri};
 use super::settings::TEMPLATE;
+use crate::crawl::Scope;
+use crate::links::follow::is_followed;
 use crate::links::{Change, Event, Level, read_events};
-use crate::pile::host_and_port;
 use crate::pile::phrases::{moment, rounded};
+use crate::pile::{Steering, UrlKey, host_and_port};
 use crate::progress::Progress;
 use crate::settings::{RecordTable, Settings};
 use crate::storage::Disk;
@@ -51,6 +53,7 @@ pub struct Harvest<'a> {
     tables: BTreeMap<String, RecordTable>,
     mapping: &'a Mapping,
     departures: Departures,
+    withheld: Withheld,
     /// The key of each page's record, in order.
     pages: Vec<(u64, DocumentId)>,
     /// What in the mapping may be a slip of the pen.
@@ -69,8 +72,9 @@ impl<'a> Harvest<'a> {
             departures.note(event);
             io::Result::Ok(())
         })?;
-        let mut pages = Vec::new();
+        let (mut pages, mut withheld) = (Vec::new(), Withheld::read(&index)?);
         index.each_document(0, |page| {
+            withheld.note(page);
             let is_shown = page.duplicate_of.is_none() && !page.is_withheld();
             if let Some(iri) = departures.address(page).filter(|_| is_shown) {
                 // Of two pages at one address, the one that was fetched from there is taken.
@@ -85,6 +89,7 @@ impl<'a> Harvest<'a> {
             index,
             mapping,
             departures,
+            withheld,
             doubts,
             pages: pages.into_iter().map(|(key, .., id)| (key, id)).collect(),
         })
@@ -136,8 +141,52 @@ impl Source for Harvest<'_> {
     }
 
     fn each_notice(&self, each: &mut dyn FnMut(Notice) -> io::Result<()>) -> io::Result<()> {
-        let tell = |event| notice(&event).map_or(Ok(()), &mut *each);
+        // What the pile follows may lie behind a token, and is for its source to announce.
+        let is_ours = |event: &Event| !is_followed(event) && !self.withheld.covers(event);
+        let tell = |event| {
+            let ours = Some(&event).filter(|event| is_ours(event));
+            ours.and_then(notice).map_or(Ok(()), &mut *each)
+        };
         read_events(self.index.folder(), 0, tell).map(drop)
+    }
+}
+
+/// The pages and hosts that the user keeps out of the publication.
+struct Withheld {
+    pages: HashSet<UrlKey>,
+    /// The page that each duplicate repeats.
+    originals: HashMap<UrlKey, UrlKey>,
+    scope: Scope,
+}
+
+impl Withheld {
+    /// A mark outlasts its page.
+    fn read(index: &Index) -> Result<Self> {
+        let steering = Steering::read(index.folder())?;
+        let marks = steering.marks.iter();
+        let refused = marks.filter(|(.., mark)| **mark == Some(false));
+        Ok(Self {
+            pages: refused.map(|(url, ..)| UrlKey::of(url)).collect(),
+            originals: HashMap::default(),
+            scope: Scope::new(index.folder(), &Settings::default(), &steering)?,
+        })
+    }
+
+    fn note(&mut self, page: &Document) {
+        let key = UrlKey::of(&page.url);
+        if page.is_withheld() {
+            self.pages.insert(key);
+        } else if let Some(original) = &page.duplicate_of {
+            self.originals.insert(key, UrlKey::of(original));
+        }
+    }
+
+    fn covers(&self, event: &Event) -> bool {
+        event.from.iter().chain(&event.to).any(|address| {
+            let key = UrlKey::of(address.split('#').next().unwrap_or(address));
+            let mut keys = [&key].into_iter().chain(self.originals.get(&key));
+            keys.any(|key| self.pages.contains(key)) || self.scope.excludes_host(address)
+        })
     }
 }
 
@@ -147,7 +196,7 @@ struct Departures(HashMap<u64, (u64, Option<String>)>);
 
 impl Departures {
     fn note(&mut self, event: Event) {
-        if event.level != Level::Resource {
+        if event.level != Level::Resource || is_followed(&event) {
             return;
         }
         if let (Change::Remove | Change::Move, Some(from)) = (event.change, &event.from) {

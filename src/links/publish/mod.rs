@@ -28,6 +28,7 @@ pub use self::harvest::Harvest;
 pub use self::hub::ping_hubs;
 pub use self::ledger::{Changeset, Item, LEDGER, Ledger, Notice, Record, Summary};
 pub use self::mapping::Mapping;
+pub(super) use self::privacy::has_secret;
 pub use self::settings::{About, PUBLISH_SETTINGS, Publishing};
 pub use self::site::{FEED, INDEX, VOID, changing_files, lasting_files};
 use crate::progress::Progress;

@@ -9,7 +9,8 @@ use regex_lite::Regex;
 /// A user before a host, or a parameter whose name says that its value opens a door.
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let user = r#"://[^/?#\s<>"]*@|%3A%2F%2F[^/?#&\s%]*%3A[^/?#&\s%]*%40"#;
-    let names = "password|passwd|passwort|pwd|pass|secret|token|api[-_]?key|jsessionid|phpsessid";
+    let names = "password|passwd|passwort|pwd|pass|secret|token|api[-_]?key|j?session[-_]?id|\
+        phpsessid|amz-signature|goog-signature";
     Regex::new(&format!(r"(?i){user}|[?&;#](\w+[-_.])*({names})=[^&\s]")).expect("it is valid")
 });
 
@@ -86,6 +87,8 @@ mod tests {
             "http://a.test/login?user=ann&Password=x",
             "http://a.test/#access_token=x",
             "http://a.test/a;jsessionid=1F",
+            "http://a.test/a?session_id=1F",
+            "http://a.test/a.pdf?X-Amz-Expires=60&X-Amz-Signature=1F",
             "FILE:///home/ann/data.ttl",
             "no address",
         ] {

@@ -210,3 +210,66 @@ fn what_cannot_be_followed_is_refused_by_name() {
     assert!(follow_fails(&user, &[&atom, "--subscribe", &page]).contains("no WebSub hub"));
     assert!(follow_fails(&user, &[&atom, "--kind", "oai"]).contains("another way"));
 }
+
+#[test]
+fn a_pinned_entry_hides_no_older_page() {
+    let (user, shelf) = (reader(), Shelf::new());
+    follow(
+        &user,
+        &[&shelf.put("/feed", &feed("", &[entry(1, "a", 1)]))],
+    );
+    shelf.put("/2", &feed("", &[entry(2, "b", 2)]));
+    let pinned = [entry(1, "a", 1), entry(3, "c", 3)];
+    shelf.put("/feed", &feed("<link rel='next' href='2'/>", &pinned));
+    follow(&user, &[]);
+    assert_eq!(titles(&user), ["a 1", "b 2", "c 3"]);
+}
+
+#[test]
+fn an_entry_whose_date_is_put_back_is_still_followed() {
+    let (user, shelf) = (reader(), Shelf::new());
+    for day in [31, 13] {
+        follow(
+            &user,
+            &[&shelf.put("/feed", &feed("", &[entry(1, "a", day)]))],
+        );
+        assert_eq!(titles(&user), [format!("a {day}")]);
+    }
+}
+
+#[test]
+fn a_refresh_removes_what_a_complete_feed_has_lost() {
+    let (user, shelf) = (reader(), Shelf::new());
+    let complete = "<complete xmlns='http://purl.org/syndication/history/1.0'/>";
+    let entries = [entry(2, "b", 2), entry(1, "a", 1)];
+    follow(&user, &[&shelf.put("/feed", &feed(complete, &entries))]);
+    shelf.put("/feed", &feed(complete, &entries[..1]));
+    follow(&user, &["--refresh"]);
+    assert_eq!(titles(&user), ["b 2"]);
+    assert_eq!(events(&user), ["remove http://a.test/a"]);
+}
+
+#[test]
+fn a_change_to_a_dump_is_waited_for_but_not_for_ever() {
+    let (user, shelf) = (reader(), Shelf::new());
+    let linked =
+        |id| format!("<entry><id>urn:{id}</id><link type='text/turtle' href='{id}.ttl'/></entry>");
+    let (url, dump) = (
+        shelf.put("/feed", &feed("", &[linked(1)])),
+        shelf.put("/dump", "<urn:s> <urn:p> '1' ."),
+    );
+    assert!(follow_fails(&user, &[&url, "--dump", &dump]).contains("1.ttl is missing"));
+    shelf.put("/1.ttl", &changeset("a", "none", "1", "2"));
+    follow(&user, &[]);
+    assert_eq!(mirror(&user), lines("<urn:s> <urn:p> \"2\" ."));
+
+    shelf.put("/feed", &feed("", &[linked(2), linked(1)]));
+    for _ in 0..5 {
+        follow_fails(&user, &[]);
+    }
+    assert!(
+        follow(&user, &[])["warnings"]
+            .to_string()
+            .contains("left out")
+    );
+}

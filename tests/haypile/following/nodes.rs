@@ -217,6 +217,51 @@ fn a_node_is_asked_about_its_targets_and_nothing_echoes() {
 }
 
 #[test]
+fn a_node_that_has_another_log_by_now_is_asked_from_its_beginning() {
+    let (source, target) = (Node::new(), Node::new());
+    target.notice_update("1");
+    source.talk("ask", &target, &[]);
+    std::fs::remove_file(target.user.path("pile/events")).unwrap();
+    for name in ["2", "3"] {
+        target.notice_update(name);
+    }
+    follow(&source.user, &[]);
+    let all = [1, 2, 3].map(|name| format!("update http://b.test/{name}"));
+    assert_eq!(events(&source.user), all);
+
+    let first = target.ask("GET /exchange/changes?after=0", "").body;
+    let mark = &serde_json::from_str::<Value>(&first).unwrap()["mark"];
+    let line = format!(
+        "GET /exchange/changes?after=2&mark={}",
+        mark.as_str().unwrap()
+    );
+    assert!(target.ask(&line, "").body.contains("\"events\":[]"));
+}
+
+#[test]
+fn a_peer_learns_no_password_and_no_address_of_a_source() {
+    let (node, shelf) = (Node::new(), Shelf::new());
+    follow(&node.user, &[&shelf.put("/hunter1", &feed("", &[]))]);
+    shelf.put("/hunter1", &feed("", &[entry(1, "a", 1)]));
+    follow(&node.user, &[]);
+    let events = [
+        Event::at(1, Change::Update, "http://b.test/?api_key=hunter2"),
+        Event {
+            added: vec!["<urn:s> <urn:p> <http://ann:hunter3@b.test/> .".into()],
+            ..Event::at(1, Change::Update, "urn:s")
+        },
+    ];
+    add_events(&Disk::new(node.user.path("pile")), events).unwrap();
+    let reply = node.ask("GET /exchange/changes", "").body;
+    assert!(!reply.contains("hunter"), "{reply}");
+    let batch: Value = serde_json::from_str(&reply).unwrap();
+    let [followed, abridged] = &batch["events"].as_array().unwrap()[..] else {
+        panic!("{reply}");
+    };
+    assert!(followed["to"] == "http://a.test/a" && abridged["abridged"] == true);
+}
+
+#[test]
 fn a_subscriber_hears_of_changes_until_it_leaves() {
     let (source, target) = (Node::new(), Node::new());
     target.subscribers(&["--allow", &source.served.address.to_string()]);

@@ -91,6 +91,13 @@ fn identify(deletions: &str, granularity: &str) -> String {
     )
 }
 
+fn let_a_month_pass(user: &User) {
+    let file = rusqlite::Connection::open(user.path("pile/links/mirror.sqlite")).unwrap();
+    let age =
+        "UPDATE sources SET cursor = json_set(cursor, '$.whole_list_at', unixepoch() - 31 * 86400)";
+    file.execute(age, []).unwrap();
+}
+
 const TOKEN: &str = "<resumptionToken>k+1/2=</resumptionToken>";
 const FIRST: &str = "verb=ListRecords&metadataPrefix=oai_dc";
 const NEXT: &str = "verb=ListRecords&resumptionToken=k%2B1%2F2%3D";
@@ -217,10 +224,7 @@ fn a_repository_that_hides_deletions_is_listed_whole_each_month() {
     let (user, repository) = (reader(), Repository::new());
     repository.will_say(5, &[&list(&[(1, "A"), (2, "Skipped"), (3, "Gone")], "")]);
     repository.harvest(&user);
-    let file = rusqlite::Connection::open(user.path("pile/links/mirror.sqlite")).unwrap();
-    let age =
-        "UPDATE sources SET cursor = json_set(cursor, '$.whole_list_at', unixepoch() - 31 * 86400)";
-    file.execute(age, []).unwrap();
+    let_a_month_pass(&user);
     let skipped = format!("<GetRecord>{}</GetRecord>", record(2, "Skipped", "2"));
     let replies = [
         &identify("no", SECONDS),
@@ -240,6 +244,39 @@ fn a_repository_that_hides_deletions_is_listed_whole_each_month() {
             vec!["remove http://a.test/3".into()]
         )
     );
+}
+
+#[test]
+fn a_record_that_leaves_the_set_leaves_the_mirror_within_a_month() {
+    let (user, repository) = (reader(), Repository::new());
+    repository.will_say(5, &[&list(&[(1, "A"), (2, "Elsewhere")], "")]);
+    follow(&user, &[&repository.url(), "--set", "theses"]);
+    let_a_month_pass(&user);
+    let outside = format!("<GetRecord>{}</GetRecord>", record(2, "Elsewhere", "2"));
+    repository.will_say(
+        6,
+        &[
+            &identify("persistent", SECONDS),
+            &list(&[(1, "A")], ""),
+            &outside,
+        ],
+    );
+    follow(&user, &[]);
+    assert_eq!(titles(&user), ["A"]);
+}
+
+#[test]
+fn a_token_that_only_ever_gets_a_bare_status_is_given_up() {
+    let (user, repository) = (reader(), Repository::new());
+    repository.will_say(5, &[&list(&[(1, "A")], TOKEN)]);
+    for _ in 0..3 {
+        assert!(follow_fails(&user, &[&repository.url(), "--kind", "oai"]).contains("status 500"));
+    }
+    repository.will_send(500, "");
+    repository.will_say(6, &[&list(&[(1, "A"), (2, "B")], "")]);
+    follow(&user, &[]);
+    assert_eq!(repository.queries(), [FIRST, NEXT, NEXT, NEXT, NEXT, FIRST]);
+    assert_eq!(titles(&user), ["A", "B"]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::news::DETAIL_BYTES;
 use super::step::{Step, Terms};
+use crate::links::follow::reasons::FOLLOWED_AT;
 use crate::links::follow::{Kind, now};
 use crate::links::matching::{Features, Verdict, match_up};
 use crate::links::{Change, Event};
@@ -49,10 +50,13 @@ impl Step<'_> {
         let moves = self.find_moves()?;
         let arrivals: HashSet<_> = moves.values().map(|(new, _)| new.as_str()).collect();
         let (time, mut after) = (now().unsigned_abs(), String::new());
-        while let Some(difference) = self.next_difference(&after)? {
+        while let Some(mut difference) = self.next_difference(&after)? {
             after.clone_from(&difference.subject);
             if arrivals.contains(&*after) || self.announced.contains(iri(&after)) {
                 continue;
+            }
+            if self.has_other_record(&difference)? {
+                difference.change = Change::Update;
             }
             let mut event = match moves.get(&after) {
                 Some((new, similarity)) => {
@@ -60,11 +64,29 @@ impl Step<'_> {
                 }
                 None => difference.event(time),
             };
-            event.reason += &format!("followed at {}", self.source.name);
+            event.reason += &format!("{FOLLOWED_AT}{}", self.source.name);
             self.tell(&event)?;
         }
         self.transaction.execute("DELETE FROM delta", [])?;
         Ok(())
+    }
+
+    /// Whether the page of a record that comes or goes had another before, or has another still.
+    /// It is then neither new nor gone.
+    fn has_other_record(&self, difference: &Difference) -> Result<bool> {
+        let page = difference.address();
+        if difference.change == Change::Update || page == iri(&difference.subject) {
+            return Ok(false);
+        }
+        let other = format!(
+            "SELECT EXISTS (SELECT 1 FROM triples AS held WHERE source = ? AND predicate = '<{PAGE}>'
+                AND object = ? AND (? OR NOT EXISTS (SELECT 1 FROM delta
+                    WHERE (subject, predicate, object) = (held.subject, held.predicate, held.object))))"
+        );
+        let is_gone = difference.change == Change::Remove;
+        let values = params![self.source.id, format!("<{page}>"), is_gone];
+        let mut other = self.transaction.prepare_cached(&other)?;
+        Ok(other.query_row(values, |row| row.get(0))?)
     }
 
     /// For each removed subject that is clearly one of the new ones: that one, and how alike they are.

@@ -42,9 +42,12 @@ impl Step<'_> {
                 .query_row(params![self.source.id, id], |row| row.try_into())
                 .optional()?;
         let (acquaintance, time, print, pulled) = match known {
-            // Of two versions with one date, the first in a feed is the later.
+            // Of two versions with one date, the first in a feed is the later. An earlier date is
+            // a correction, unless a push may have overtaken the feed, or the feed a push.
             Some((then, was, pulled, seen))
-                if was == print || then > time || then == time && Some(seen) == round =>
+                if was == print
+                    || then >= time && Some(seen) == round
+                    || then > time && pulled.zip(round).is_none() =>
             {
                 let is_pulled = pulled.is_some() && pulled < round;
                 let acquaintance = if is_pulled {
@@ -105,12 +108,13 @@ impl Step<'_> {
         Ok(entry.map(|json| serde_json::from_str(&json)).transpose()?)
     }
 
-    /// Forgets all entries, so that the feed is read as if for the first time.
-    pub fn forget_all(&self) -> Result<()> {
-        for table in ["items", "waiting"] {
-            let delete = format!("DELETE FROM {table} WHERE source = ?");
-            self.transaction.execute(&delete, [self.source.id])?;
-        }
+    /// Has every entry count as news. Their ids stay, to tell which a complete feed has lost.
+    pub fn forget_versions(&self) -> Result<()> {
+        let reset = "UPDATE items SET time = ?, print = 0, pulled = NULL WHERE source = ?";
+        self.transaction
+            .execute(reset, [i64::MIN, self.source.id])?;
+        let delete = "DELETE FROM waiting WHERE source = ?";
+        self.transaction.execute(delete, [self.source.id])?;
         Ok(())
     }
 }

@@ -21,6 +21,7 @@ CREATE TABLE triples (
     source INTEGER NOT NULL, subject TEXT NOT NULL, predicate TEXT NOT NULL, object TEXT NOT NULL,
     PRIMARY KEY (source, subject, predicate, object)
 ) WITHOUT ROWID;
+CREATE INDEX pages ON triples (source, object) WHERE predicate = '<urn:haypile:terms:address>';
 
 -- The entries and records that have been met. `pulled` and `seen` are the first and the last round.
 CREATE TABLE items (

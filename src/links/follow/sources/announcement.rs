@@ -8,8 +8,10 @@ use oxrdf::vocab::rdf;
 use oxrdf::{Term, Triple};
 
 use super::record::seconds;
+use crate::links::follow::Source;
 use crate::links::follow::graph::{Graph, Node};
 use crate::links::follow::mirror::Step;
+use crate::links::follow::reasons::ANNOUNCED_BY;
 use crate::links::vocabulary::{EVSET_FIRST_EDITION, cs, dcterms, evset, lode};
 use crate::links::{Change, Event};
 
@@ -66,14 +68,20 @@ fn stated(statement: &Node) -> Option<Triple> {
     .ok()
 }
 
-/// The events of a document's event sets, oldest first. `time` stands in for a missing one.
-pub fn events(graph: &Graph, time: i64) -> Vec<Event> {
+/// Takes the events of a document's event sets, oldest first, and says whether it has any. `time`
+/// stands in for a missing one.
+pub fn announce(source: &Source, step: &mut Step<'_>, graph: &Graph, time: i64) -> Result<bool> {
     let mut events: Vec<_> = graph
         .nodes()
         .filter_map(|(_, node)| event(node, time))
         .collect();
     events.sort_by_key(|event| event.time);
-    events
+    let has_events = !events.is_empty();
+    for mut event in events {
+        event.reason = format!("{ANNOUNCED_BY}{}", source.name);
+        step.announce(event)?;
+    }
+    Ok(has_events)
 }
 
 /// Whether a document is haypile's event set about its own records, whose triples say it all.

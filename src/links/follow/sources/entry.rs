@@ -8,6 +8,7 @@ use oxrdf::vocab::xsd;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::changeset::Changeset;
 use super::record::{Record, seconds};
 use crate::links::follow::Address;
 use crate::links::follow::source::stamp;
@@ -42,13 +43,6 @@ pub struct Entry {
     pub changeset: Option<Changeset>,
     #[serde(skip)]
     pub is_mended: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Changeset {
-    pub removed: Address,
-    pub added: Address,
-    pub events: Address,
 }
 
 /// What a page says besides its entries.

@@ -4,15 +4,16 @@ use anyhow::{Context, Result};
 use oxttl::NTriplesParser;
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Changeset, Entry, Page};
+use super::changeset::{Changeset, Found, STEP_CHANGESETS};
+use super::entry::{Entry, Page};
 use super::{Pull, announcement, dump, record};
+use crate::links::Delivery;
 use crate::links::follow::client::{body, found, origin_of, page, unless_same, whole};
 use crate::links::follow::description::{Description, header_link};
 use crate::links::follow::graph::Graph;
 use crate::links::follow::mirror::{Acquaintance, Mirror, Step};
 use crate::links::follow::{Address, Hub, Source};
-use crate::links::live::{ADDED, Counter};
-use crate::links::{Delivery, Event};
+use crate::links::live::Counter;
 use crate::net::Validators;
 
 const ACCEPT: &str =
@@ -21,6 +22,8 @@ const ACCEPT: &str =
 const MAX_PAGES: usize = 2000;
 /// The plain entries that are applied in one step.
 const STEP_ENTRIES: usize = 1000;
+/// So many pulls wait for a change to a dump that cannot be read, before it is left out.
+const WAITING_PULLS: u32 = 5;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor {
@@ -98,7 +101,7 @@ fn read_back(pull: &mut Pull<'_>, cursor: &mut Cursor) -> Result<()> {
     }
     let (mut reply, mut step) = (whole(reply)?, pull.mirror.step(pull.source)?);
     if pull.is_refresh {
-        step.forget_all()?;
+        step.forget_versions()?;
     }
     cursor.round += 1;
     let (first, mut seen) = read_page(pull, &mut step, &mut reply, cursor.round)?;
@@ -127,7 +130,7 @@ fn read_back(pull: &mut Pull<'_>, cursor: &mut Cursor) -> Result<()> {
     }
     if first.is_complete() {
         drop_unseen(&mut step, cursor.round)?;
-    } else if seen.has_entries && !seen.has_known || cursor.round == 1 {
+    } else if seen.has_entries && !seen.has_known || cursor.round == 1 || pull.is_refresh {
         cursor.needs_dump = cursor.description.is_some() || !plan.dumps.is_empty();
         if !cursor.needs_dump && cursor.round > 1 && !pull.is_refresh {
             let warning =
@@ -144,7 +147,8 @@ struct Seen {
     has_entries: bool,
     has_changesets: bool,
     has_known: bool,
-    /// Whether its oldest entry was pulled before, so that older pages hold nothing new.
+    /// Whether its oldest entry was pulled before, so that older pages hold nothing new. The last
+    /// must be too, since an old entry may be pinned to the top.
     ends_known: bool,
 }
 
@@ -154,7 +158,7 @@ fn read_page(
     reply: &mut Delivery,
     round: i64,
 ) -> Result<(Page, Seen)> {
-    let (place, mut seen, mut oldest) = (origin_of(reply), Seen::default(), i64::MAX);
+    let (place, mut seen, mut oldest) = (origin_of(reply), Seen::default(), (i64::MAX, false));
     let url = place.url.to_string();
     let page = Page::read(&mut body(reply), place, &mut |entry| {
         let acquaintance = meet(step, &entry, Some(round))?;
@@ -166,9 +170,11 @@ fn read_page(
         }
         (seen.has_entries, seen.has_changesets) = (true, entry.changeset.is_some());
         seen.has_known |= matches!(acquaintance, Acquaintance::Pulled | Acquaintance::Revised);
-        if entry.time <= oldest {
-            (oldest, seen.ends_known) = (entry.time, acquaintance == Acquaintance::Pulled);
+        let is_pulled = acquaintance == Acquaintance::Pulled;
+        if entry.time <= oldest.0 {
+            oldest = (entry.time, is_pulled);
         }
+        seen.ends_known = oldest.1 && is_pulled;
         Ok(())
     });
     Ok((page.context(url)?, seen))
@@ -199,7 +205,7 @@ fn apply_waiting(pull: &mut Pull<'_>, cursor: &mut Cursor) -> Result<()> {
         if cursor.needs_dump {
             load_dump(pull, cursor)?;
         }
-        let mut step = pull.mirror.step(pull.source)?;
+        let (mut step, mut changesets) = (pull.mirror.step(pull.source)?, 0);
         for _ in 0..STEP_ENTRIES {
             let Some(entry) = step.take_oldest::<Entry>()? else {
                 step.declare_filled()?;
@@ -208,8 +214,11 @@ fn apply_waiting(pull: &mut Pull<'_>, cursor: &mut Cursor) -> Result<()> {
             done += 1;
             pull.progress.advance("applying entries", done, Some(total));
             if let Some(changeset) = &entry.changeset {
-                apply_changeset(pull, &mut step, changeset, entry.time, cursor)?;
-                break;
+                changesets += 1;
+                match apply_changeset(pull, &mut step, changeset, cursor)? {
+                    Found::Records if changesets < STEP_CHANGESETS => continue,
+                    _ => break,
+                }
             }
             if apply_announcement(pull, &mut step, &entry)? {
                 break;
@@ -240,51 +249,23 @@ fn load_dump(pull: &mut Pull<'_>, cursor: &mut Cursor) -> Result<()> {
     step.commit(&cursor)
 }
 
-/// A changeset of haypile's has triples of its records, or else events about the links it watches.
+/// Of a changeset that the dump held, only the events are news.
 fn apply_changeset(
     pull: &mut Pull<'_>,
     step: &mut Step<'_>,
     changeset: &Changeset,
-    time: i64,
     cursor: &Cursor,
-) -> Result<()> {
-    let is_in_dump = counter_of(&changeset.added)
-        .zip(cursor.dump_at)
-        .is_some_and(|(own, dump)| own <= dump);
-    if !is_in_dump {
-        let files = (
-            pull.client.file(&changeset.removed)?,
-            pull.client.file(&changeset.added)?,
-        );
-        let (Some(mut removed), Some(mut added)) = files else {
-            // Files are uploaded in any order, and the feed may have come first.
-            anyhow::bail!(
-                "{} is missing; --refresh starts again from the dump",
-                changeset.added.url
-            );
-        };
-        let count = dump::read(&mut removed, pull.progress, |triple| step.remove(triple))?;
-        if count + dump::read(&mut added, pull.progress, |triple| step.add(triple))? > 0 {
-            return Ok(());
-        }
+) -> Result<Found> {
+    let counters = changeset.counter().zip(cursor.dump_at);
+    if counters.is_none_or(|(own, dump)| own > dump) {
+        let found = Some(changeset.apply(pull, step)?).filter(|it| *it != Found::Nothing);
+        return found.ok_or_else(|| changeset.missing());
     }
-    let Some(mut reply) = pull.client.file(&changeset.events)? else {
-        pull.warnings
-            .add(format!("{} is missing", changeset.events.url));
-        return Ok(());
-    };
-    let graph = Graph::read(body(&mut reply), changeset.events.url.as_str())?;
-    if announcement::is_of_records(&graph) {
-        return Ok(());
-    }
-    announce(pull, step, announcement::events(&graph, time))
-}
-
-fn counter_of(added: &Address) -> Option<Counter> {
-    let parts = added.url.path().strip_suffix(ADDED)?.rsplit('/');
-    let mut parts: Vec<_> = parts.take(5).collect();
-    parts.reverse();
-    parts.join("-").parse().ok()
+    Ok(changeset.announce(pull, step)?.unwrap_or_else(|| {
+        let warning = format!("{} is missing", changeset.events.url);
+        pull.warnings.add(warning);
+        Found::Nothing
+    }))
 }
 
 /// Says whether the entry has changesets or events, in its content or behind a link.
@@ -299,16 +280,18 @@ fn apply_announcement(pull: &mut Pull<'_>, step: &mut Step<'_>, entry: &Entry) -
         },
         (None, None) => return Ok(false),
     };
-    let warn = |error: &anyhow::Error| {
-        pull.warnings
-            .add(format!("the RDF of {} is left out: {error:#}", entry.id))
+    // Without one of its changes, a mirror of a dump would be wrong for good.
+    let is_awaited = !pull.source.plan.dumps.is_empty() && pull.source.failures < WAITING_PULLS;
+    let graph = match graph {
+        Ok(graph) => graph,
+        Err(error) if is_awaited && entry.inline.is_none() => return Err(error),
+        Err(error) => {
+            let warning = format!("the RDF of {} is left out: {error:#}", entry.id);
+            pull.warnings.add(warning);
+            return Ok(false);
+        }
     };
-    let Ok(graph) = graph.inspect_err(warn) else {
-        return Ok(false);
-    };
-    let events = announcement::events(&graph, entry.time);
-    let has_events = !events.is_empty();
-    announce(pull, step, events)?;
+    let has_events = announcement::announce(pull.source, step, &graph, entry.time)?;
     let has_changesets =
         announcement::apply_changesets(step, &graph, pull.source.plan.dumps.is_empty())?;
     Ok(has_events || has_changesets)
@@ -322,16 +305,4 @@ fn is_lasting(error: &anyhow::Error) -> bool {
         error.downcast_ref(),
         Some(Robots | Excluded | TooLong(_) | Status(400..500) | Failed(PrivateAddress))
     )
-}
-
-fn announce(pull: &Pull<'_>, step: &mut Step<'_>, events: Vec<Event>) -> Result<()> {
-    let reason = format!("announced by {}", pull.source.name);
-    let with_reason = |event| Event {
-        reason: reason.clone(),
-        ..event
-    };
-    events
-        .into_iter()
-        .map(with_reason)
-        .try_for_each(|event| step.announce(event))
 }

@@ -1,6 +1,7 @@
 //! One file for each protocol. Each reads its cursor, asks for what is newer, and commits steps.
 
 mod announcement;
+mod changeset;
 mod dump;
 mod endpoint;
 mod entry;
@@ -13,7 +14,6 @@ mod record;
 use anyhow::Result;
 
 pub(super) use self::feed::{hub_of, take_push};
-pub(in crate::links) use self::node::TOLD_BY;
 use super::mirror::Mirror;
 use super::{Client, Kind, Source};
 use crate::progress::Progress;

@@ -3,26 +3,35 @@
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::Pull;
 use crate::links::follow::client::{body, call};
+use crate::links::follow::reasons::TOLD_BY;
 use crate::links::follow::wire::{Batch, MAX_BATCH_BYTES, accepted};
 
-/// Starts the reason of an event from another node. It is not passed on, or two nodes that ask
-/// each other would echo it for ever.
-pub const TOLD_BY: &str = "told by ";
+#[derive(Default, Serialize, Deserialize)]
+struct Cursor {
+    after: u64,
+    /// Tells the node which event had that number, in case it has another log by now.
+    mark: Option<String>,
+}
 
 pub fn pull(pull: &mut Pull<'_>) -> Result<()> {
     let address = &pull.source.plan.address;
-    let cursor: u64 = pull.mirror.cursor(pull.source)?;
-    let (mut cursor, mut done) = (if pull.is_refresh { 0 } else { cursor }, 0);
+    let (mut cursor, mut done) = (Cursor::default(), 0);
+    if !pull.is_refresh {
+        cursor = pull.mirror.cursor(pull.source)?;
+    }
     loop {
-        let question = address.with([("after", &*cursor.to_string())]);
+        let question = address
+            .with([("after", &*cursor.after.to_string())])
+            .with(cursor.mark.as_deref().map(|mark| ("mark", mark)));
         let mut reply = accepted(pull.client.fetch(call(&question, "application/json"))?)?;
         let json = std::io::BufReader::new(body(&mut reply).take(4 * MAX_BATCH_BYTES as u64));
         let batch: Batch = serde_json::from_reader(json).context("the reply is not a node's")?;
         ensure!(
-            !batch.more || batch.cursor > batch.after && batch.cursor != cursor,
+            !batch.more || batch.cursor > batch.after && batch.cursor != cursor.after,
             "the node's cursor does not advance"
         );
         let mut step = pull.mirror.step(pull.source)?;
@@ -34,7 +43,7 @@ pub fn pull(pull: &mut Pull<'_>) -> Result<()> {
                 .into();
             step.announce(event)?;
         }
-        cursor = batch.cursor;
+        (cursor.after, cursor.mark) = (batch.cursor, batch.mark);
         step.commit(&cursor)?;
         pull.progress.advance("reading events", done, None);
         if !batch.more {

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::record::{self, Record, seconds};
 use super::{Pull, Warnings};
+use crate::links::Undelivered;
 use crate::links::follow::client::{body, call, whole};
 use crate::links::follow::mirror::Step;
 use crate::links::follow::source::stamp;
@@ -20,6 +21,8 @@ const DAY_S: i64 = 86_400;
 const WHOLE_LIST_INTERVAL_S: i64 = 30 * DAY_S;
 /// How often in one pull a list is begun again, after its token was refused.
 const MAX_RESTARTS: u32 = 3;
+/// After so many failed pulls, a token that still fails is taken to have expired.
+const PULLS_OF_A_TOKEN: u32 = 3;
 /// The pauses after a 503 that names none.
 const BUSY_PAUSES_S: [u64; 3] = [2, 10, 30];
 const DATESTAMP: &str = "urn:haypile:terms:datestamp";
@@ -86,7 +89,17 @@ pub fn pull(pull: &mut Pull<'_>) -> Result<()> {
             ..List::default()
         });
     }
-    list(pull, &mut cursor)?;
+    let token = |cursor: &Cursor| cursor.list.as_ref().and_then(|list| list.token.clone());
+    let stored = token(&cursor).filter(|_| pull.source.failures >= PULLS_OF_A_TOKEN);
+    if let Err(error) = list(pull, &mut cursor) {
+        // Some answer an expired token with a bare status, and would hold up the list for good.
+        let is_refused = matches!(error.downcast_ref(), Some(Undelivered::Status(_)));
+        if !is_refused || stored.is_none() || stored != token(&cursor) {
+            return Err(error);
+        }
+        cursor.list.iter_mut().for_each(|list| list.token = None);
+        list(pull, &mut cursor)?;
+    }
     sweep(pull, &mut cursor)
 }
 
@@ -99,8 +112,13 @@ fn next_from(pull: &mut Pull<'_>, cursor: &Cursor) -> Result<Option<String>> {
     let answer = ask(pull.client, &address, &mut |_| Ok(()))?;
     answer.ensure_success()?;
     let says = |name| answer.root.child("Identify")?.field(name);
-    let reports_deletions = says("deletedRecord").is_some_and(|policy| policy == "persistent");
-    if !reports_deletions && (now() - cursor.whole_list_at).abs() > WHOLE_LIST_INTERVAL_S {
+    let is_persistent = says("deletedRecord").is_some_and(|policy| policy == "persistent");
+    // A repository that was filled anew has forgotten the records that it had.
+    let earliest = says("earliestDatestamp").and_then(|date| seconds(&date));
+    let is_rebuilt = is_persistent && earliest >= Some(since);
+    // Nothing is said of a record that leaves a set.
+    let reports_all = is_persistent && pull.source.plan.address.parameter("set").is_none();
+    if is_rebuilt || !reports_all && (now() - cursor.whole_list_at).abs() > WHOLE_LIST_INTERVAL_S {
         return Ok(None);
     }
     // One unit of overlap covers a record that was dated before it could be listed.

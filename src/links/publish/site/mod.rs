@@ -20,7 +20,7 @@ pub use self::index::INDEX;
 pub use self::void::VOID;
 use super::ledger::{Changeset, Ledger};
 use super::settings::About;
-use crate::links::live::{self, Counter};
+use crate::links::live::{self, Counter, EVENTS};
 use crate::progress::Progress;
 use crate::storage::{File, FileWriter, Folder};
 
@@ -28,7 +28,6 @@ use crate::storage::{File, FileWriter, Folder};
 pub const DUMP: &str = "dump.nt.gz";
 /// The folder in DBpedia Live's layout.
 pub const CHANGESETS: &str = "changesets";
-const EVENTS: &str = ".events.ttl";
 const TALIS: &str = ".talis.ttl.gz";
 const BUFFER_BYTES: usize = 64 * 1024;
 /// Higher levels take twice the time to save a tenth of the size.
