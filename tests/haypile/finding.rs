@@ -130,6 +130,8 @@ fn words_phrases_and_operators_find_what_they_say() {
         ("cold war", "puffin"),
         ("corner", "voegel"),
         ("zugvogel", "voegel"),
+        ("Zugvoegel", "voegel"),
+        ("\"die Zugvoegel\"", "voegel"),
         ("informacion", "aves"),
         ("migrati*", "corn terns"),
         ("tern", "jian puffin swallow terns"),

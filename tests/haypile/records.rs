@@ -281,3 +281,60 @@ fn a_pdf_is_a_paper_and_can_be_searched() {
     );
     assert_eq!(found(&user, "type:pdf \"gall inks\""), "ink.pdf");
 }
+
+#[test]
+fn a_page_s_own_record_is_that_of_its_subject_as_common_platforms_mark_it_up() {
+    let data = |json: &str| format!("<script type=application/ld+json>{json}</script>");
+    let cases = [
+        (
+            "university",
+            r#"<meta name=citation_title content=Puffins><meta name=citation_authors content="Smith JA;de Vries B;">"#.to_owned()
+                + &data(r#"{"@type": "CollegeOrUniversity", "name": "U", "description": "Fine", "url": "/"}"#),
+            json!({"table": "paper", "title": "Puffins", "description": null, "author": ["JA Smith", "B de Vries"]}),
+        ),
+        (
+            "shop",
+            data(r#"[{"@type": "OnlineStore", "name": "Shop"}, {"@type": "ProductGroup", "name": "Coat",
+                "hasVariant": [{"@type": "Product", "offers": {"price": 39.5, "priceCurrency": "USD"}}]}]"#),
+            json!({"table": "product", "title": "Coat", "price": 39.5, "currency": "USD"}),
+        ),
+        (
+            "museum",
+            data(r#"{"@type": "Museum", "name": "Egg House"}"#),
+            json!({"table": "museum", "title": "Egg House"}),
+        ),
+        (
+            "news",
+            data(r#"[{"@type": "VideoObject", "name": "Clip"}, {"@type": "NewsArticle", "headline": "Story"}]"#),
+            json!({"table": "article", "title": "Story"}),
+        ),
+        (
+            "encyclopedia",
+            "<title>Tern - Encyclopedia</title>".to_owned()
+                + &data(r#"{"@type": "Article", "name": "Tern", "headline": "family of birds"}"#),
+            json!({"title": "Tern"}),
+        ),
+        (
+            "journal",
+            r#"<meta name=DC.Title content=Auks><meta name=DC.Type content=Text.Serial.Journal>
+            <meta name=DC.Source content=Ibis><meta name=DC.Source.Volume content=3>
+            <meta name=DC.Creator content="King, Martin, Jr."><meta name=DC.Creator content="Al Kay">"#.to_owned(),
+            json!({"table": "paper", "journal": "Ibis", "volume": "3"}),
+        ),
+    ];
+    let pages = cases
+        .iter()
+        .map(|(name, markup, _)| (*name, format!("{markup}<p>{name}")));
+    let (user, site) = (User::new(), site("127.0.0.1", pages.collect()));
+    user.crawl_all(&site.url("/"), &[]);
+    let rows = records(&user, "--where !listed");
+    for (name, _, fields) in cases {
+        let own = rows
+            .iter()
+            .find(|row| row["url"] == site.url(&format!("/{name}")));
+        assert_has(own.expect(name), fields);
+    }
+    assert_eq!(records(&user, "--where listed").len(), 1, "the video alone");
+    let authors = records(&user, "--where journal --group author");
+    assert_eq!(authors[0]["author"], "Al Kay");
+}

@@ -113,13 +113,14 @@ fn separators(list: &str) -> Option<&'static [&'static str]> {
 /// The keywords of a list, however they are parted.
 pub fn split(list: &str) -> Vec<String> {
     let list = pattern!(r"[\[【]?(?:中图|文献标[识志]码).*").replace(list, "");
+    let list = list.replace('；', ";").replace('，', ",");
     let spaces: &[&str] = if has_han(&list) { &[" ", "\t"] } else { &[] };
     let marks = separators(&list)
         .filter(|marks| !marks.contains(&"\t") || spaces.is_empty())
         .unwrap_or(spaces);
     let parted = marks
         .iter()
-        .fold(list.into_owned(), |list, mark| list.replace(mark, "\n"));
+        .fold(list, |list, mark| list.replace(mark, "\n"));
     let keywords = parted.lines().map(|keyword| {
         tidy(
             keyword
@@ -147,6 +148,7 @@ mod tests {
             split("古籍 纸张\t脱酸 中图分类号 G25"),
             ["古籍", "纸张", "脱酸"]
         );
+        assert_eq!(split("燕鸥；迁徙"), ["燕鸥", "迁徙"]);
         assert_eq!(split("iron gall ink"), ["iron gall ink"]);
     }
 }

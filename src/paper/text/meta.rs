@@ -93,7 +93,14 @@ impl Declared {
                 .iter()
                 .flat_map(|list| list.split([';', '；']))
                 .filter(|name| !name.trim().is_empty());
-            paper.authors = names.map(authors::given_name_first).collect();
+            // One list of all the authors comes in MEDLINE's style: "Smith JA;Jones B".
+            let is_medline = lists == self.all(&["citation_authors"]);
+            let medline = pattern!(r"^([^,]*[^,A-Z]) ([A-Z]{1,3})\s*$");
+            let turned = |name| match is_medline {
+                true => authors::given_name_first(&medline.replace(name, "$1, $2")),
+                false => authors::given_name_first(name),
+            };
+            paper.authors = names.map(turned).collect();
         }
         if let Some(summaries) = pick(
             &["citation_abstract", "dc.abstract", "dc.description"],

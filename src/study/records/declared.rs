@@ -51,13 +51,13 @@ const FIELDS: [(&str, &[&str], &[&str]); 21] = [
         ],
         &["og.site_name"],
     ),
-    ("volume", &["citation_volume"], &[]),
-    ("issue", &["citation_issue"], &[]),
+    ("volume", &["citation_volume", "dc.source.volume"], &[]),
+    ("issue", &["citation_issue", "dc.source.issue"], &[]),
     ("first_page", &["citation_firstpage"], &[]),
     ("last_page", &["citation_lastpage"], &[]),
     ("doi", &["citation_doi", "dc.identifier.doi"], &[]),
     ("isbn", &["citation_isbn"], &["book.isbn"]),
-    ("issn", &["citation_issn"], &[]),
+    ("issn", &["citation_issn", "dc.source.issn"], &[]),
     ("pdf", &["citation_pdf_url"], &[]),
     (
         "language",
@@ -82,6 +82,15 @@ const FIELDS: [(&str, &[&str], &[&str]); 21] = [
     ("keyword", &[], &["article.tag", "book.tag"]),
 ];
 
+/// What a repository's `DC.type` has in it for a paper, in lower case.
+const SCHOLARLY_TYPES: [&str; 6] = [
+    "journal",
+    "thesis",
+    "dissertation",
+    "preprint",
+    "conference",
+    "semantics/article",
+];
 /// The starts of the names in the four vocabularies.
 const PREFIXES: [&str; 6] = ["citation_", "dc.", "og.", "article.", "book.", "product."];
 /// The names that [`Declared::amend`] makes into common fields.
@@ -129,7 +138,8 @@ pub fn records<'a>(html: &Html, base: &'a Url, title: &str) -> Vec<Draft<'a>> {
         }
     }
     let declared = Declared::new(pairs);
-    let (own, mut listed) = linked_data::things(&scripts, base);
+    let is_work = is_paper(&declared) || open_graph_table(&declared).is_some();
+    let (own, mut listed) = linked_data::things(&scripts, base, title, is_work);
     listed
         .iter_mut()
         .for_each(|thing| thing.fill("listed", ["yes"]));
@@ -143,12 +153,29 @@ fn is_in_a_vocabulary(name: &str) -> bool {
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
+fn is_paper(declared: &Declared) -> bool {
+    let kinds = declared.all(&["dc.type"]).join(" ").to_lowercase();
+    declared.names().any(|name| name.starts_with("citation_"))
+        || SCHOLARLY_TYPES.iter().any(|kind| kinds.contains(kind))
+}
+
+fn open_graph_table(declared: &Declared) -> Option<&'static str> {
+    declared.all(&["og.type"]).into_iter().find_map(|kind| {
+        let family = kind.trim_start_matches("og:").split('.').next()?;
+        let mut tables = ["article", "book", "product", "video", "music"].into_iter();
+        tables.find(|table| table.eq_ignore_ascii_case(family))
+    })
+}
+
 fn own_record<'a>(declared: &Declared, thing: Option<Draft>, base: &'a Url) -> Draft<'a> {
     let mut record = Draft::new(base);
-    let is_cited = declared.names().any(|name| name.starts_with("citation_"));
-    record.fill("table", is_cited.then_some("paper"));
+    record.fill("table", is_paper(declared).then_some("paper"));
     for (field, names, _) in FIELDS {
         record.fill(field, declared.all(names));
+    }
+    // Only with a volume or an ISSN is the source a journal.
+    if record.has("volume") || record.has("issn") {
+        record.fill("journal", declared.all(&["dc.source"]));
     }
     let identifiers = declared.all(&["dc.identifier"]);
     record.fill("doi", identifiers.into_iter().filter_map(crate::paper::doi));
@@ -177,24 +204,8 @@ fn own_record<'a>(declared: &Declared, thing: Option<Draft>, base: &'a Url) -> D
         authors.into_iter().filter(|author| !author.contains("://")),
     );
 
-    let has_price = record.has("price");
-    let kinds = declared
-        .all(&["og.type"])
-        .into_iter()
-        .chain(has_price.then_some("product"));
-    let kinds = kinds.map(|kind| {
-        kind.trim_start_matches("og:")
-            .split('.')
-            .next()
-            .unwrap_or_default()
-            .to_lowercase()
-    });
-    record.fill(
-        "table",
-        kinds.filter(|kind| {
-            ["article", "book", "product", "video", "music"].contains(&kind.as_str())
-        }),
-    );
+    let priced = record.has("price").then_some("product");
+    record.fill("table", open_graph_table(declared).or(priced));
 
     let is_used = |name: &str| {
         let sources = FIELDS

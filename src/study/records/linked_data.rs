@@ -66,6 +66,7 @@ const FIELDS: [(&str, &[&str]); 26] = [
             "offers/price",
             "offers/lowPrice",
             "offers/priceSpecification/price",
+            "hasVariant/offers/price",
             "price",
         ],
     ),
@@ -74,6 +75,7 @@ const FIELDS: [(&str, &[&str]); 26] = [
         &[
             "offers/priceCurrency",
             "offers/priceSpecification/priceCurrency",
+            "hasVariant/offers/priceCurrency",
             "priceCurrency",
         ],
     ),
@@ -121,8 +123,28 @@ const FURNITURE: [&str; 10] = [
     "WPFooter",
 ];
 
-/// The thing that a page is about, and the others that it describes.
-pub fn things<'a>(scripts: &[String], base: &'a Url) -> (Option<Draft<'a>>, Vec<Draft<'a>>) {
+/// The ends of the types by which a site names its owner on every page.
+const OWNERS: [&str; 8] = [
+    "Business",
+    "Store",
+    "Corporation",
+    "University",
+    "School",
+    "Library",
+    "Museum",
+    "NGO",
+];
+/// The tables of things beside which any other, such as a video, is an illustration.
+const LEADING_TABLES: [&str; 3] = ["paper", "article", "product"];
+
+/// The thing that a page is about, and the others that it describes. `is_work`: the page's other
+/// markup says that it is a paper, an article or the like.
+pub fn things<'a>(
+    scripts: &[String],
+    base: &'a Url,
+    title: &str,
+    is_work: bool,
+) -> (Option<Draft<'a>>, Vec<Draft<'a>>) {
     let mut room = MAX_JSON_BYTES;
     let fitting = scripts.iter().filter(|script| {
         room.checked_sub(script.len())
@@ -141,15 +163,9 @@ pub fn things<'a>(scripts: &[String], base: &'a Url) -> (Option<Draft<'a>>, Vec<
         })
         .take(MAX_RECORDS_PER_PAGE)
         .collect();
-    let is = |node: &Json, ends: &[&str]| {
-        types(node).any(|kind| ends.iter().any(|end| kind.ends_with(end)))
-    };
     let mut things = graph.step(&tops, "mainEntity");
     things.retain(|node| !is(node, &["List", "Question"]));
-    things.extend(
-        tops.iter()
-            .filter(|node| !is(node, &FURNITURE) && !is(node, &["Page"])),
-    );
+    things.extend(subjects(&tops, is_work));
     let has_own = things.iter().any(|node| types(node).next().is_some());
     let lists = [graph.step(&tops, "mainEntity"), tops.clone()].concat();
     let lists: Vec<_> = lists
@@ -166,6 +182,9 @@ pub fn things<'a>(scripts: &[String], base: &'a Url) -> (Option<Draft<'a>>, Vec<
     let mut seen = foldhash::HashSet::default();
     things.retain(|&node| types(node).next().is_some() && seen.insert(std::ptr::from_ref(node)));
 
+    let name = things
+        .first()
+        .and_then(|node| graph.texts(node, "name").next());
     let mut bytes = 0;
     let drafts = things
         .into_iter()
@@ -176,8 +195,33 @@ pub fn things<'a>(scripts: &[String], base: &'a Url) -> (Option<Draft<'a>>, Vec<
         bytes <= MAX_RECORDS_BYTES
     });
     let page = || Some(graph.draft(tops.iter().find(|node| is(node, &["Page"]))?, base));
-    let own = if has_own { drafts.next() } else { page() };
+    let mut own = if has_own { drafts.next() } else { page() };
+    // An encyclopedia's `headline` is a gloss, such as "family of birds".
+    if let Some(own) = own.as_mut().filter(|_| has_own)
+        && let Some(name) = name.filter(|name| !name.is_empty() && title.starts_with(name))
+        && !title.contains(&own.texts("title").concat())
+    {
+        own.fields.retain(|(field, _)| field != "title");
+        own.fill("title", [name]);
+    }
     (own, drafts.collect())
+}
+
+/// Those of the outermost nodes that a page may be about, the likeliest first.
+fn subjects<'a>(tops: &[&'a Json], is_work: bool) -> Vec<&'a Json> {
+    let mut subjects = tops.to_vec();
+    subjects.retain(|node| !is(node, &FURNITURE) && !is(node, &["Page"]));
+    let is_other = |node: &&Json| types(node).next().is_some() && !is(node, &OWNERS);
+    if is_work || subjects.iter().any(is_other) {
+        subjects.retain(is_other);
+    }
+    let leads = |table: String| LEADING_TABLES.contains(&table.as_str());
+    subjects.sort_by_key(|node| !types(node).filter_map(table).any(leads));
+    subjects
+}
+
+fn is(node: &Json, ends: &[&str]) -> bool {
+    types(node).any(|kind| ends.iter().any(|end| kind.ends_with(end)))
 }
 
 /// Pages wrap their JSON in comments, end it with a semicolon, and break lines within its strings.

@@ -123,7 +123,7 @@ impl Layer for Declarations {
     const NAME: &'static str = "records";
 
     fn recipe(&self) -> String {
-        "1".into()
+        "2".into()
     }
 
     fn reset(&mut self, index: &Index) -> Result<()> {

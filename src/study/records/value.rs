@@ -73,6 +73,7 @@ impl Value {
         match self {
             Self::Text(name)
                 if field == "author"
+                    && !name.contains(',')
                     && let Some((given, last)) = name.rsplit_once(' ') =>
             {
                 Self::Text(folded(&format!("{last} {given}")))

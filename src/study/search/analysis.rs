@@ -32,6 +32,28 @@ pub fn unaccented(word: &str) -> String {
     }
 }
 
+/// The German word that this one stands for, if it was typed with "ae", "oe" and "ue".
+pub fn with_umlauts(word: &str) -> String {
+    // Short words such as "does" and "blue" would find the wrong ones.
+    const LEAST_BYTES: usize = 5;
+    let (mut spelt, mut before) = (String::new(), [' '; 2]);
+    for letter in word.chars() {
+        let umlaut = match (before, letter) {
+            ([_, 'a'], 'e') => Some('ä'),
+            ([_, 'o'], 'e') => Some('ö'),
+            ([first, 'u'], 'e') if !"aeq".contains(first) => Some('ü'),
+            _ => None,
+        };
+        let umlaut = umlaut.filter(|_| word.len() >= LEAST_BYTES);
+        if umlaut.is_some() {
+            spelt.pop();
+        }
+        spelt.push(umlaut.unwrap_or(letter));
+        before = [before[1], letter];
+    }
+    spelt
+}
+
 /// The token of a word that is not Chinese.
 pub fn token(word: &str, language: Language) -> String {
     let stem = language.stem(word);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::analysis::{Analyzer, unaccented};
+use super::analysis::{Analyzer, unaccented, with_umlauts};
 use super::pattern::{Pattern, Term};
 use super::query::Column;
 use crate::progress::Progress;
@@ -145,6 +145,10 @@ impl<'a> FullText<'a> {
     /// Some folded words in a row. A single one is also found where it has accents that it lacks here.
     pub fn term(&self, words: &[String], column: Option<Column>) -> Result<Term> {
         let mut term = Term::of(words, &self.languages, column);
+        if self.languages.contains(&Language::GERMAN) {
+            let spelt: Vec<_> = words.iter().map(|word| with_umlauts(word)).collect();
+            term.add(Pattern::new(&spelt, Language::GERMAN, column), 1.0);
+        }
         if let [word] = words {
             let sql = "SELECT token FROM forms WHERE word = ?";
             self.add_forms(&mut term, sql, word, column)?;
