@@ -85,6 +85,7 @@ def measure(haypile: str, pile: Path) -> Figures:
         "text and full text": run("search", RARE, runs=1),
         "directory": run("directory", runs=1),
         "records": run("records", "--limit", "10", runs=1),
+        "the report": run("report", "--output", "-", runs=1),
     }
     queries = {name: run("search", query) for name, query in QUERIES.items()}
     others = {

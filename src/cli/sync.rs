@@ -12,7 +12,7 @@ use super::output::{log, printable};
 use super::phrases::{count, size};
 use super::piles;
 use crate::doctor::is_in_memory;
-use crate::handover::{self, Followed, Instructions, MarkedStick, SYNC_LOCK, SyncOrders};
+use crate::handover::{self, Followed, Instructions, MarkedStick, SYNC_LOCK, SyncOrders, Synced};
 use crate::pile::{CATALOG, LOCK, SERVICE_LOCK};
 use crate::progress::Progress;
 use crate::report::{self, Options};
@@ -193,6 +193,18 @@ impl Sync {
         Ok(())
     }
 
+    /// The harvest is handed over with a report or without.
+    fn renew_report(&self, pile: &Disk, name: &str, synced: &mut Synced) -> bool {
+        let copy = Disk::foreign(self.folder.join(&synced.folder));
+        let progress = &mut Progress::on_stderr();
+        report::renew(pile, &copy, &Options::named(name), progress).unwrap_or_else(|error| {
+            synced
+                .notices
+                .push(format!("its report is not renewed: {error:#}"));
+            false
+        })
+    }
+
     fn sync_one(
         &self,
         path: &Path,
@@ -230,7 +242,9 @@ impl Sync {
             ));
             return Ok(());
         }
+        let reporter = |synced: &mut Synced| self.renew_report(&disk, &name, synced);
         let orders = SyncOrders {
+            reporter: Some(&reporter),
             name: &name,
             is_running: disk.is_locked(LOCK) || disk.is_locked(SERVICE_LOCK),
             recheck: self.recheck,
@@ -243,10 +257,6 @@ impl Sync {
             account.warn(&format!(
                 "{name}: its published files are not renewed: {error:#}"
             ));
-        }
-        if let Err(error) = report::renew(&disk, &Options::named(&name), &mut Progress::on_stderr())
-        {
-            account.warn(&format!("{name}: its report is not renewed: {error:#}"));
         }
         let synced = handover::sync(&pile, stick, orders)?;
         synced

@@ -10,7 +10,7 @@ use jiff::{ToSpan, ZonedDateTime};
 use super::Crawl;
 use super::board::Board;
 use crate::pile::phrases::moment;
-use crate::pile::{ARCHIVE, Pause, STATE};
+use crate::pile::{ARCHIVE, INDEX, Pause, STATE};
 use crate::settings::{Budget, INPUTS};
 use crate::storage::Folder;
 
@@ -72,7 +72,7 @@ fn pile_bytes(folder: &Folder) -> io::Result<u64> {
     let mut total = folder
         .read(crate::pile::CATALOG)?
         .map_or(Ok(0), |file| file.size())?;
-    for part in [ARCHIVE, STATE, INPUTS] {
+    for part in [ARCHIVE, STATE, INPUTS, INDEX] {
         for name in folder.list(part)? {
             total += folder
                 .read(&format!("{part}/{name}"))?

@@ -26,7 +26,7 @@ pub use manifest::{
     HARVEST, MANIFEST, is_copy, is_pile, kept_elsewhere, manifest_problems, piles_in, unfinished_in,
 };
 pub use merge::{MERGED, Merged, forget_merged_catalog, merge, merged_catalog_bytes};
-pub use sync::{LAST_SYNC, LastSync, SYNC_LOCK, SyncOrders, Synced, sync};
+pub use sync::{LAST_SYNC, LastSync, Reporter, SYNC_LOCK, SyncOrders, Synced, sync};
 
 /// A file of this name in a pile goes onto the stick at every sync, and its index links to it.
 pub const REPORT: &str = "report.html";

@@ -27,10 +27,13 @@ const LAST_SYNC_FORMAT: Format = Format {
     version: 1,
 };
 /// The files that are replaced whole, and so travel whole.
-const WHOLE_FILES: &[&str] = &[TOPIC, ADOPTED, FREED, MERGED, REPORT, SETTINGS, HEALTH];
+const WHOLE_FILES: &[&str] = &[TOPIC, ADOPTED, FREED, MERGED, SETTINGS, HEALTH];
+
+/// Renews the pile's report or the copy's. Says whether it was the copy's, which then stays.
+pub type Reporter<'a> = &'a dyn Fn(&mut Synced) -> bool;
 
 /// What a sync is to do.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct SyncOrders<'a> {
     /// What the pile is called.
     pub name: &'a str,
@@ -40,6 +43,8 @@ pub struct SyncOrders<'a> {
     pub recheck: bool,
     /// Rechecks, and then removes from the pile the segments that it can spare.
     pub free: bool,
+    /// Called once the harvest is safe on the stick, since it may take long, and before any is freed.
+    pub reporter: Option<Reporter<'a>>,
 }
 
 /// What a sync did.
@@ -197,6 +202,9 @@ fn hand_over(
         .notices
         .extend(published::sync(pile, &copy, recheck)?);
     super::followed::sync(pile, &copy, &mut synced.notices);
+    if !orders.reporter.is_some_and(|renew| renew(synced)) {
+        copy::mirror(pile, &copy, REPORT)?;
+    }
     pages::write_pile(view, &copy, orders)?;
     pages::write_overviews(stick, &mut synced.notices)?;
     let lost = free::lost_archives(pile, &copy, &manifest, recheck)?;

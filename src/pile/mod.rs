@@ -51,6 +51,8 @@ use crate::storage::{DRAFT_SUFFIX, Folder, Spool};
 
 /// The folder of checkpoints and indexes, all of which can be made again.
 pub const STATE: &str = "state";
+/// The folder that holds what study derives.
+pub const INDEX: &str = "index";
 /// The lock that the one process which writes to a pile holds.
 pub const LOCK: &str = "lock";
 /// The lock that a service holds for as long as it looks after a pile, between its turns too.

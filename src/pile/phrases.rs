@@ -99,7 +99,7 @@ pub fn phase(phase: Phase, is_running: bool) -> (&'static str, String) {
         ),
         Phase::Paused(Pause::Storage) => (
             "storage_budget",
-            "Paused: the pile has reached its storage budget; raise --storage-mb, or sync it and free the space.",
+            "Paused: the pile has reached its storage budget; raise --storage-mb, sync it and free the space, or delete any index/ in it.",
         ),
         Phase::Paused(Pause::DiskFull) => (
             "disk_full",

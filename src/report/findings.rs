@@ -12,10 +12,9 @@ use crate::ontology::Compiled;
 use crate::pile::{Steering, View, host_and_port};
 use crate::progress::Progress;
 use crate::settings::Settings;
-use crate::storage::Disk;
 use crate::study::cluster::{self, Clustering};
 use crate::study::communities::{self, Analysis};
-use crate::study::{Document, DocumentId, Index};
+use crate::study::{Document, DocumentId, Index, Roll};
 
 /// A page on the topic that repeats no other.
 pub struct Find {
@@ -34,6 +33,8 @@ pub struct Findings<'a> {
     pub topic: Option<Compiled>,
     /// The best first.
     pub finds: Vec<Find>,
+    /// The finds whose archives were gone before they could be indexed.
+    pub textless: u64,
     /// The hosts of the finds with their numbers, the fullest first.
     pub sites: Vec<(String, usize)>,
     /// For each page that was read, in order: when, and whether it was a find.
@@ -43,12 +44,17 @@ pub struct Findings<'a> {
 }
 
 impl<'a> Findings<'a> {
-    pub fn gather(disk: &Disk, options: &'a Options, progress: &mut Progress) -> Result<Self> {
-        let index = Index::open(disk, progress)?;
+    pub fn gather(
+        index: Index,
+        last_sync: &LastSync,
+        options: &'a Options,
+        progress: &mut Progress,
+    ) -> Result<Self> {
         let pile = index.folder().clone();
         let view = View::open(&pile)?.context("there is no harvest yet to report on")?;
         let steering = Steering::read(&pile)?;
-        let history = history(&view, &steering)?;
+        let roll = Roll::call(&index, true)?;
+        let history = history(&view, &roll)?;
         let by_words = cluster::Options {
             k: options.k,
             is_on_topic_only: true,
@@ -65,25 +71,27 @@ impl<'a> Findings<'a> {
             clustering: Clustering::of(&index, by_words, progress)?,
             analysis: Analysis::of(&index, by_links, progress)?,
             finds: Vec::new(),
+            textless: 0,
             sites: Vec::new(),
             index,
             view,
             steering,
             history,
         };
-        found.rank_finds()?;
+        found.rank_finds(&roll, last_sync)?;
         Ok(found)
     }
 
-    fn rank_finds(&mut self) -> Result<()> {
-        let last_sync = LastSync::read(self.index.folder()).unwrap_or_default();
+    fn rank_finds(&mut self, roll: &Roll, last_sync: &LastSync) -> Result<()> {
+        let freed = self.index.freed()?;
+        self.textless = freed.into_iter().filter(|&id| roll.has(id)).count() as u64;
         let mut examples = HashSet::default();
         for example in &self.settings.examples {
             examples.extend(self.index.document(example)?.map(|page| page.id));
         }
         let mut sites = BTreeMap::<String, usize>::new();
         self.index.each_document(0, |page| {
-            if page.relevant && !page.is_withheld() && page.duplicate_of.is_none() {
+            if roll.has(page.id) {
                 *sites.entry(host_and_port(&page.url).into()).or_default() += 1;
                 let is_since = self.options.since.map(|since| page.fetched >= since);
                 self.finds.push(Find {
@@ -120,19 +128,12 @@ impl<'a> Findings<'a> {
     }
 }
 
-fn history(view: &View, steering: &Steering) -> Result<Vec<(u64, bool)>> {
-    let directory = view.directory(|row| {
-        let page = row.page()?;
-        Some((row.time, page.relevant, page.duplicate_of.is_none()))
-    })?;
-    let marks = directory.marks(steering);
+fn history(view: &View, roll: &Roll) -> Result<Vec<(u64, bool)>> {
+    let finds: HashSet<_> = roll.pages.iter().map(|&(_, key)| key).collect();
+    let directory = view.directory(|row| row.page().map(|_| row.time))?;
     let rows = directory.rows.into_iter();
     let mut read: Vec<_> = rows
-        .filter_map(|(key, (position, page))| {
-            let (time, is_relevant, is_original) = page?;
-            let is_relevant = marks.get(&key).copied().unwrap_or(is_relevant);
-            Some((time, position, is_relevant && is_original))
-        })
+        .filter_map(|(key, (position, time))| Some((time?, position, finds.contains(&key))))
         .collect();
     read.sort_unstable();
     Ok(read

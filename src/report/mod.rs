@@ -10,6 +10,7 @@ mod layout;
 mod map;
 mod method;
 mod pages;
+mod renewal;
 mod subjects;
 mod summary;
 
@@ -20,14 +21,16 @@ use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::Xxh3;
 
 use self::findings::Findings;
+pub use self::renewal::renew;
 use crate::crawl::TOPIC;
-use crate::handover::REPORT;
+use crate::handover::LastSync;
 use crate::html::{STYLE, day};
 use crate::links::watch::HEALTH;
 use crate::pile::{CATALOG, STEERING};
 use crate::progress::Progress;
-use crate::settings::SETTINGS;
+use crate::settings::{Budget, SETTINGS};
 use crate::storage::{Disk, Folder};
+use crate::study::Index;
 
 /// The most pages that a list may be asked to hold.
 pub const MAX_BEST_PAGES: usize = 1000;
@@ -72,9 +75,25 @@ pub fn policy() -> String {
 
 /// The report on a pile.
 pub fn write(disk: &Disk, options: &Options, progress: &mut Progress) -> Result<String> {
+    compose(disk, &Folder::new(disk.clone()), None, options, progress)
+}
+
+/// The report on `disk`, which is `original` or its copy. `budget` replaces that of its settings.
+fn compose(
+    disk: &Disk,
+    original: &Folder,
+    budget: Option<&Budget>,
+    options: &Options,
+    progress: &mut Progress,
+) -> Result<String> {
     // Taken first, so that what a running crawl adds meanwhile makes the report stale.
     let stamp = stamp(&Folder::new(disk.clone()))?;
-    let found = Findings::gather(disk, options, progress)?;
+    let index = match budget {
+        Some(budget) => Index::open_within(disk, budget, progress)?,
+        None => Index::open(disk, progress)?,
+    };
+    let last_sync = LastSync::read(original).unwrap_or_default();
+    let found = Findings::gather(index, &last_sync, options, progress)?;
     let sections = [
         ("best", "The best pages", Some(pages::best(&found)?)),
         ("new", "What is new", pages::new(&found)?),
@@ -89,19 +108,6 @@ pub fn write(disk: &Disk, options: &Options, progress: &mut Progress) -> Result<
     let present = |(id, heading, content): (_, _, Option<_>)| Some((id, heading, content?));
     let sections: Vec<_> = sections.into_iter().filter_map(present).collect();
     Ok(document(&found, stamp, &sections).into_string())
-}
-
-/// Writes a pile's own report again, unless nothing that it tells of has changed. A file of that
-/// name which is not a report of ours is left alone.
-pub fn renew(disk: &Disk, options: &Options, progress: &mut Progress) -> Result<()> {
-    let pile = Folder::new(disk.clone());
-    let current = opening(stamp(&pile)?);
-    let is_stale =
-        |old: Vec<u8>| old.starts_with(OPENING.as_bytes()) && !old.starts_with(current.as_bytes());
-    if pile.read_all(REPORT)?.is_none_or(is_stale) {
-        pile.replace(REPORT, write(disk, options, progress)?.as_bytes())?;
-    }
-    Ok(())
 }
 
 fn opening(stamp: u64) -> String {

@@ -26,7 +26,11 @@ pub fn best(found: &Findings<'_>) -> Result<Markup> {
         p.intro {
             @if pages.is_empty() { "No page on the topic has been found yet." }
             @else if found.topic.is_none() { "The harvest has no topic, so these are the pages that the others cite most." }
-            @else { "The closest to the topic, apart from the examples that defined it. A score of 1 would be a perfect match." }
+            @else {
+                "The closest to the topic"
+                @if !found.finds.iter().all(|find| is_shown(&find)) { ", apart from the examples that defined it" }
+                ". A score of 1 would be a perfect match."
+            }
         }
         ol.entries.ranked { @for page in &pages { (entry(found, page)?) } }
     })

@@ -32,6 +32,12 @@ pub fn section(found: &Findings<'_>) -> Markup {
             }
             (sources(&found.sites))
         }
+        @if found.textless > 0 {
+            p.soft {
+                "The text of " (count(found.textless, "page")) " is on a stick elsewhere. Such a page has no extract "
+                "here, and is given its subject by its title alone."
+            }
+        }
         (figures(&cards))
     }
 }

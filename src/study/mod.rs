@@ -6,12 +6,12 @@ mod index;
 mod keywords;
 mod network;
 pub mod records;
-mod roll;
 pub mod search;
 mod shelf;
 
 pub(crate) use index::MainText;
-pub use index::{Document, DocumentId, INDEX, Index, Layer};
+pub use index::{Document, DocumentId, Index, Layer, with_cure};
+pub(crate) use shelf::Roll;
 
 /// What is wrong with a question, in words for the person who asked it.
 #[derive(Debug, PartialEq, thiserror::Error)]

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use petgraph::unionfind::UnionFind;
 
 use super::{DocumentId, Index};
+use crate::pile::UrlKey;
 
 /// A byte for each id, so that SQL can look one up. Ids that came after it was made are never in it.
 #[derive(Clone, Debug)]
@@ -90,7 +91,8 @@ impl Shelf {
             offered.set(id, false);
         }
         let sql = "SELECT copy.id, original.id FROM documents copy INDEXED BY duplicates
-            JOIN documents original ON original.key = copy.original_key
+            JOIN documents original ON original.key = ifnull(
+                (SELECT target FROM redirects WHERE key = copy.original_key), copy.original_key)
             WHERE copy.original_key IS NOT NULL";
         // An original may later turn out to repeat another page in turn.
         let mut groups = UnionFind::<usize>::new(offered.0.len());
@@ -150,5 +152,42 @@ impl Shelf {
                 .then(one.id.cmp(&other.id))
         });
         ranked
+    }
+}
+
+/// The offered pages as an analysis takes them: each counted once.
+pub struct Roll {
+    /// Those that take part, in the order of their ids.
+    pub pages: Vec<(DocumentId, UrlKey)>,
+    /// The duplicates of those, each with the id of the page that stands for it.
+    pub duplicates: Vec<(DocumentId, UrlKey, DocumentId)>,
+}
+
+impl Roll {
+    /// Leaves out the pages off the topic too, if asked to.
+    pub fn call(index: &Index, is_on_topic_only: bool) -> Result<Self> {
+        let shelf = Shelf::of(index)?;
+        let sql = "SELECT id, key FROM documents WHERE NOT ? OR ifnull(mark, relevant) ORDER BY id";
+        let mut all: Vec<(DocumentId, i64)> = index.pairs(sql, [is_on_topic_only])?;
+        all.retain(|&(id, _)| shelf.offered.contains(id));
+        let (mut pages, mut duplicates) = (Vec::new(), Vec::new());
+        let mut deputies = HashMap::default();
+        for &(id, key) in &all {
+            let mut original = shelf.stand_in(id);
+            // A near copy can be on the topic where its original is not.
+            if all.binary_search_by_key(&original, |page| page.0).is_err() {
+                original = *deputies.entry(original).or_insert(id);
+            }
+            match original == id {
+                true => pages.push((id, UrlKey(key as u64))),
+                false => duplicates.push((id, UrlKey(key as u64), original)),
+            }
+        }
+        Ok(Self { pages, duplicates })
+    }
+
+    /// Whether a page takes part, and not as a duplicate.
+    pub fn has(&self, id: DocumentId) -> bool {
+        self.pages.binary_search_by_key(&id, |page| page.0).is_ok()
     }
 }

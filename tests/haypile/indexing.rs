@@ -10,7 +10,7 @@ use haypile::study::{Document, DocumentId, Index, Layer};
 use crate::finding::found;
 use crate::server::{Response, Server};
 use crate::texts::{BIRDS, article, links, number_in};
-use crate::user::User;
+use crate::user::{User, wait_until};
 
 fn chain(pages: u64) -> Server {
     Server::start(move |request| match number_in(&request.path) {
@@ -144,4 +144,35 @@ fn a_damaged_index_or_one_of_another_version_is_made_again() {
     assert_eq!(news(&user).len(), 3);
     user.write("pile/index/pages.sqlite", "hay".repeat(4000));
     assert_eq!(news(&user).len(), 3);
+}
+
+#[test]
+fn an_index_that_was_built_beside_a_running_crawl_ends_with_every_page_once() {
+    let (user, site) = (User::new(), chain(u64::MAX));
+    user.crawl_all(&site.url("/0"), &["--max-pages", "1"]);
+    let mut crawl = user.start(&["crawl", "pile", "--delay-ms", "100"]);
+    let indexed = || user.rows(&["search", "pile", "page*"]).len();
+    let mut before = 1;
+    for _ in 0..2 {
+        wait_until("the index has grown", || indexed() > before);
+        before = indexed();
+    }
+    assert!(crawl.child.try_wait().unwrap().is_none());
+    crawl.signal(rustix::process::Signal::TERM);
+    crawl.finish();
+    assert_eq!(indexed(), user.list().len());
+    assert_eq!(open(&user).last_id().unwrap() as usize, user.list().len());
+}
+
+#[test]
+fn the_index_counts_against_the_storage_budget() {
+    let (user, site) = (User::new(), chain(3));
+    user.crawl_all(&site.url("/0"), &["--max-pages", "1", "--storage-mb", "1"]);
+    let ballast = "CREATE TABLE ballast AS SELECT zeroblob(1000000)";
+    open(&user).connection().execute_batch(ballast).unwrap();
+    user.crawl(&[]);
+    assert_eq!(user.list().len(), 1);
+    fs::remove_dir_all(user.path("pile/index")).unwrap();
+    user.crawl(&[]);
+    assert_eq!(user.list().len(), 3);
 }

@@ -1,7 +1,13 @@
 //! `haypile report`, and the report that `sync` puts on a stick.
 
 use std::fs;
+use std::path::PathBuf;
 
+use haypile::progress::Progress;
+use haypile::storage::Disk;
+use haypile::study::Index;
+
+use crate::finding::site;
 use crate::server::{Response, Server};
 use crate::texts::{BAKING, BIRDS, article, links, number_in, prose};
 use crate::user::User;
@@ -73,29 +79,125 @@ fn a_report_has_every_section_and_keeps_harvested_text_as_text() {
     );
 }
 
+/// Syncs, and gives the folder of the copy.
+fn sync(user: &User, options: &[&str]) -> PathBuf {
+    fs::create_dir_all(user.path("stick")).unwrap();
+    user.run(&[&["sync", "pile", "stick"], options].concat());
+    let entries = fs::read_dir(user.path("stick/haypile-harvest")).unwrap();
+    let mut paths = entries.map(|entry| entry.unwrap().path());
+    paths.find(|path| path.is_dir()).unwrap()
+}
+
+fn synced_report(user: &User) -> String {
+    fs::read_to_string(sync(user, &[]).join("report.html")).unwrap()
+}
+
 #[test]
-fn each_sync_brings_a_report_of_what_is_new_since_the_last() {
+fn each_sync_brings_a_report_of_what_is_new_and_a_budget_keeps_its_index_out_of_the_pile() {
+    for budget in [&[][..], &["--storage-mb", "50"]] {
+        let (user, server) = (User::new(), library());
+        user.crawl(
+            &[
+                &["--example", &server.url("/0"), "--max-pages", "5"],
+                budget,
+            ]
+            .concat(),
+        );
+        assert!(section(&synced_report(&user), "new").contains("All of it is new"));
+        let before = user.list().len();
+        harvest(&user, &server, "50");
+        let second = synced_report(&user);
+        let news = format!("{} new pages since", user.list().len() - before);
+        assert!(section(&second, "new").contains(&news), "{budget:?}");
+        assert_eq!(second, synced_report(&user));
+        assert_eq!(user.path("pile/index").exists(), budget.is_empty());
+        user.run(&["verify", "stick"]);
+    }
+}
+
+#[test]
+fn a_disk_at_its_reserve_gets_no_index_and_the_stick_still_gets_a_report() {
     let (user, server) = (User::new(), library());
-    fs::create_dir(user.path("stick")).unwrap();
-    let synced = || {
-        user.run(&["sync", "pile", "stick"]);
-        let copy = fs::read_dir(user.path("stick/haypile-harvest")).unwrap();
-        let mut reports =
-            copy.map(|entry| fs::read_to_string(entry.unwrap().path().join("report.html")));
-        reports.find_map(Result::ok).unwrap()
-    };
-    harvest(&user, &server, "5");
-    assert!(section(&synced(), "new").contains("All of it is new"));
-    let before = user.list().len();
     harvest(&user, &server, "50");
-    let second = synced();
-    let news = format!("{} new pages since", user.list().len() - before);
+    user.write("pile/haypile.toml", "[budget]\nmin_free_mb = 4000000000\n");
+    assert!(synced_report(&user).contains("24 belong to the topic"));
+    assert!(!user.path("pile/index").exists());
+    let refusal = user.fail(&["search", "pile", "bird"]);
+    assert!(refusal.contains("below its reserve"), "{refusal}");
+    user.write("pile/haypile.toml", "");
+    assert!(!user.rows(&["search", "pile", "bird"]).is_empty());
+}
+
+#[test]
+fn damage_deep_in_the_index_is_explained_and_does_not_cost_the_stick_its_report() {
+    let (user, server) = (User::new(), library());
+    harvest(&user, &server, "50");
+    let index = Index::open(&Disk::new(user.path("pile")), &mut Progress::silent()).unwrap();
+    let sql =
+        "SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = 'texts'";
+    let (page, bytes) = index.pairs::<u32, u32>(sql, []).unwrap()[0];
+    drop(index);
+    let mut database = fs::read(user.path("pile/index/pages.sqlite")).unwrap();
+    database[((page - 1) * bytes) as usize] = 0xFF;
+    user.write("pile/index/pages.sqlite", database);
+    let refusal = user.fail(&["search", "pile", "bird"]);
     assert!(
-        section(&second, "new").contains(&news),
-        "{}",
-        section(&second, "new")
+        refusal.contains("the index is damaged; delete"),
+        "{refusal}"
     );
-    assert_eq!(second, synced());
+    assert!(synced_report(&user).contains("24 belong to the topic"));
+}
+
+#[test]
+fn a_link_in_the_stick_s_index_is_not_followed() {
+    let (user, server) = (User::new(), library());
+    user.crawl_all(
+        &server.url("/0"),
+        &["--storage-mb", "50", "--max-pages", "2"],
+    );
+    let lock = sync(&user, &[]).join("index/lock");
+    user.write("own", "mine");
+    fs::remove_file(&lock).unwrap();
+    std::os::unix::fs::symlink(user.path("own"), &lock).unwrap();
+    user.crawl(&["--max-pages", "1"]);
+    assert!(synced_report(&user).contains("2 pages were read"));
+    assert_eq!(fs::read_to_string(user.path("own")).unwrap(), "mine");
+    assert!(synced_report(&user).contains("3 pages were read"));
+}
+
+#[test]
+fn freed_pages_have_their_text_on_the_stick_and_are_owned_up_to_elsewhere() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise = String::from_iter((0..200_000).map(|_| random.alphanumeric()));
+    let early = article(BIRDS, 1, &format!("{}<!-- {noise} -->", links(["late"])));
+    let pages = vec![("early", early), ("late", article(BAKING, 2, ""))];
+    let (user, server) = (User::new(), site("127.0.0.1", pages));
+    user.crawl_all(&server.url("/early"), &["--storage-mb", "1"]);
+    let copy = sync(&user, &["--free"]);
+    let report = |pile: &str| user.run(&["report", pile, "-o", "-"]);
+    assert!(report("pile").contains("The text of 1 page is on a stick"));
+    user.run(&["merge", "merged", "stick"]);
+    for whole in [report(copy.to_str().unwrap()), report("merged")] {
+        assert!(whole.contains("2 pages were read") && !whole.contains("The text of"));
+    }
+}
+
+#[test]
+fn copies_are_left_out_and_let_in_as_in_a_search() {
+    let twins = || vec![("twin", article(BIRDS, 1, ""))];
+    let (one, other) = (site("127.0.0.1", twins()), site("127.0.0.2", twins()));
+    let user = User::new();
+    user.crawl_all(&one.url("/twin"), &[]);
+    user.crawl_all(&other.url("/twin"), &[]);
+    let shown = || {
+        let report = user.run(&["report", "pile", "-o", "-"]);
+        [&one, &other].map(|server| section(&report, "best").contains(&server.url("/twin")))
+    };
+    assert_eq!(shown(), [true, false]);
+    user.run(&["block", "pile", "127.0.0.1"]);
+    assert_eq!(shown(), [false, true]);
+    user.run(&["mark", "pile", &one.url("/twin"), "irrelevant"]);
+    assert_eq!(shown(), [false, false]);
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub use labels::Labels;
 use partition::Divider;
 use sample::{Sample, Spread};
 
-use super::roll::Roll;
+use super::Roll;
 use super::{Document, DocumentId, Index, keywords};
 use crate::progress::Progress;
 

@@ -8,7 +8,7 @@ use super::likeness::{Likeness, highest};
 use super::partition::Partition;
 use super::space::{Point, Space, Sums};
 use crate::progress::Progress;
-use crate::study::roll::Roll;
+use crate::study::Roll;
 use crate::study::{DocumentId, Index};
 
 /// The most pages whose every pair is compared. That takes 9 MB.

@@ -8,9 +8,9 @@ use foldhash::HashMap;
 
 pub use votes::Voters;
 
+use super::Roll;
 pub use super::network::Link;
 use super::network::{hits, leiden, modularity, pagerank};
-use super::roll::Roll;
 use super::{DocumentId, Index, keywords};
 use crate::pile::UrlKey;
 use crate::progress::Progress;
@@ -240,11 +240,7 @@ impl Analysis {
 fn unranked_pages(index: &Index, roll: &Roll) -> Result<Vec<RankedPage>> {
     let mut pages = Vec::with_capacity(roll.pages.len());
     index.each_document(0, |page| {
-        if roll
-            .pages
-            .binary_search_by_key(&page.id, |listed| listed.0)
-            .is_ok()
-        {
+        if roll.has(page.id) {
             pages.push(RankedPage {
                 id: page.id,
                 url: page.url.clone(),

@@ -6,15 +6,16 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use rusqlite::{Connection, ErrorCode};
 use rustix::fs::Access;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::pile::INDEX;
 use crate::progress::Progress;
+use crate::settings::Budget;
+use crate::storage::{Disk, Folder};
 
-/// The folder of a pile that holds what study derives.
-pub const INDEX: &str = "index";
 /// The database, and the two files that SQLite keeps beside it.
 const FILES: [&str; 3] = ["pages.sqlite", "pages.sqlite-wal", "pages.sqlite-shm"];
 const LOCK: &str = "lock";
@@ -93,14 +94,52 @@ pub fn open(pile: &Path, is_discarded: bool) -> Result<(Connection, Option<PathB
     Ok((connection, home))
 }
 
+/// Lets the database grow no further than to the disk's reserve, as that is now.
+pub fn limit_growth(connection: &Connection, home: &Path, budget: &Budget) -> Result<()> {
+    let space = Folder::new(Disk::new(home)).space()?;
+    // Some network and FUSE file systems give no size at all.
+    if space.total_bytes == 0 {
+        return Ok(());
+    }
+    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
+    // Each new page is in the write-ahead log too, for a time.
+    let more = budget.room_bytes(space) / 2 / u64::from(pragma("page_size")?);
+    let most = (u64::from(pragma("page_count")?) + more).min(i32::MAX as u64);
+    Ok(connection.pragma_update(None, "max_page_count", most as i64)?)
+}
+
+fn code_of(error: &anyhow::Error) -> Option<ErrorCode> {
+    error
+        .downcast_ref()
+        .and_then(rusqlite::Error::sqlite_error_code)
+}
+
+/// Says what SQLite's "full" means here, and leaves other failures as they are.
+pub fn explained(error: anyhow::Error) -> anyhow::Error {
+    match code_of(&error) {
+        Some(ErrorCode::DiskFull) => anyhow!(
+            "the index would take the disk below its reserve; make room, lower min_free_mb, or \
+             ask a copy of the pile that `sync` has made"
+        ),
+        _ => error,
+    }
+}
+
+/// Says what to do about damage that only a question has come upon.
+pub fn with_cure(error: anyhow::Error) -> anyhow::Error {
+    match is_unusable(&error) {
+        true => {
+            anyhow!("the index is damaged; delete the pile's folder {INDEX}/, and it is made again")
+        }
+        false => error,
+    }
+}
+
 /// Whether starting afresh would cure this failure.
 pub fn is_unusable(error: &anyhow::Error) -> bool {
-    let code = error
-        .downcast_ref()
-        .and_then(rusqlite::Error::sqlite_error_code);
     error.is::<OtherVersion>()
         || matches!(
-            code,
+            code_of(error),
             Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)
         )
 }

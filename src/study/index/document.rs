@@ -112,6 +112,11 @@ impl Index {
         Ok(count as u64)
     }
 
+    /// The pages that have no text, since their archives were gone before they were indexed.
+    pub fn freed(&self) -> Result<Vec<DocumentId>> {
+        self.column("SELECT id FROM documents WHERE is_freed", [])
+    }
+
     /// The page that a URL leads to.
     pub fn document(&self, url: &str) -> Result<Option<Document>> {
         self.document_where("key", self.follow(key_of(url))?)

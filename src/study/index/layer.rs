@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Document, DocumentId, Index, PAGES_PER_BATCH};
+use super::{Document, DocumentId, Index, PAGES_PER_BATCH, database};
 use crate::progress::Progress;
 
 /// Tables with rows for each document. All calls come within a transaction.
@@ -42,6 +42,10 @@ impl Index {
 
     /// Brings a layer up to date with the documents.
     pub fn catch_up<L: Layer>(&self, layer: &mut L, progress: &mut Progress) -> Result<()> {
+        self.feed(layer, progress).map_err(database::explained)
+    }
+
+    fn feed<L: Layer>(&self, layer: &mut L, progress: &mut Progress) -> Result<()> {
         let [recipe, added, removed] =
             ["recipe", "added", "removed"].map(|cursor| format!("{} {cursor}", L::NAME));
         if self.recall::<String>(&recipe)? == layer.recipe()

@@ -18,12 +18,13 @@ use anyhow::{Context, Result};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, Params, ToSql, Transaction, TransactionBehavior};
 
-pub use database::INDEX;
+pub use database::with_cure;
 pub use document::{Document, DocumentId};
 pub use layer::Layer;
 pub(crate) use main_text::MainText;
 
 use crate::progress::Progress;
+use crate::settings::{Budget, Settings};
 use crate::storage::{Disk, Folder};
 
 /// Pages in one transaction: the most work that a power cut can undo.
@@ -35,6 +36,8 @@ pub struct Index {
     folder: Folder,
     /// Where the database is; `None` if it lasts only as long as this value.
     home: Option<PathBuf>,
+    /// Says how much of its disk must stay free.
+    budget: Budget,
 }
 
 impl Index {
@@ -42,6 +45,13 @@ impl Index {
     ///
     /// That of a pile which cannot be written to is kept in the user's cache folder.
     pub fn open(disk: &Disk, progress: &mut Progress) -> Result<Self> {
+        // A slip in the settings need not keep anyone from searching.
+        let settings = Settings::load(&Folder::new(disk.clone())).unwrap_or_default();
+        Self::open_within(disk, &settings.unwrap_or_default().budget, progress)
+    }
+
+    /// The same, leaving as much of the disk free as `budget` asks, and not as the pile's own does.
+    pub fn open_within(disk: &Disk, budget: &Budget, progress: &mut Progress) -> Result<Self> {
         let attempt = |is_discarded, progress: &mut Progress| {
             let (connection, home) = database::open(disk.root(), is_discarded)?;
             let folder = Folder::new(disk.clone());
@@ -49,6 +59,7 @@ impl Index {
                 connection,
                 folder,
                 home,
+                budget: budget.clone(),
             };
             index.refresh(progress).map(|()| index)
         };
@@ -65,9 +76,9 @@ impl Index {
             return Ok(());
         }
         let _lock = self.lock(progress)?;
-        intake::run(self, progress)?;
+        intake::run(self, progress).map_err(database::explained)?;
         progress.clear();
-        wishes::apply(self)
+        wishes::apply(self).map_err(database::explained)
     }
 
     /// The database. Its table `documents` has a column for each field of [`Document`].
@@ -83,7 +94,11 @@ impl Index {
     /// Starts a transaction that will write, once no other process has one.
     pub fn begin(&self) -> Result<Transaction<'_>> {
         let behavior = TransactionBehavior::Immediate;
-        Ok(Transaction::new_unchecked(&self.connection, behavior)?)
+        let transaction = Transaction::new_unchecked(&self.connection, behavior)?;
+        if let Some(home) = &self.home {
+            database::limit_growth(&self.connection, home, &self.budget)?;
+        }
+        Ok(transaction)
     }
 
     /// Runs a statement that gives no rows.
