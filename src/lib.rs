@@ -43,12 +43,17 @@ pub mod focus;
 pub mod frontier;
 pub mod handover;
 pub mod html;
+#[warn(clippy::disallowed_methods)]
 pub mod learning;
+#[warn(clippy::disallowed_methods)]
 pub mod lexicon;
 pub mod links;
 pub mod net;
+#[warn(clippy::disallowed_methods)]
 pub mod ontology;
+#[warn(clippy::disallowed_methods)]
 pub mod page;
+#[warn(clippy::disallowed_methods)]
 pub mod paper;
 pub mod pile;
 pub mod progress;
@@ -60,6 +65,8 @@ pub mod site;
 pub mod steward;
 pub mod storage;
 pub mod study;
+#[warn(clippy::disallowed_methods)]
 pub mod text;
+#[warn(clippy::disallowed_methods)]
 pub mod thesaurus;
 pub mod verify;

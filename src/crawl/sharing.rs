@@ -3,7 +3,6 @@
 use std::io;
 
 use url::Url;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::Crawl;
 use crate::fleet::Lesson;
@@ -104,7 +103,7 @@ impl Crawl<'_> {
     pub(super) fn declare_topic(&mut self, lessons: u64) {
         if let Some(duty) = &mut self.duty {
             let topic = self.knowledge.focus.topic();
-            duty.member.ledger().charter.compiled = topic.map(|it| (lessons, xxh3_64(it.bytes())));
+            duty.member.ledger().charter.compiled = topic.map(|it| (lessons, it.fingerprint()));
         }
     }
 }

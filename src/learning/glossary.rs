@@ -164,7 +164,7 @@ impl Glossary {
         let concept = &mut self.ontology.concepts[into.index()];
         // A weight grows with the square root of the mentions, which now add up.
         if !concept.labels[0].language.is_empty() {
-            concept.weight = concept.weight.hypot(from.weight);
+            concept.weight = libm::hypotf(concept.weight, from.weight);
         }
         concept.labels.extend(from.labels);
         into

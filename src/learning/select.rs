@@ -93,14 +93,14 @@ fn termhood(corpus: &Corpus, candidate: &Candidate, nesting: Nesting) -> f32 {
         .edges
         .map(|edge| (edge as f32 + 0.5) / (count + 0.5));
     let wholeness = (closes * opens.sqrt()).sqrt();
-    let length = (1.0 + words(corpus, span.clone())).log2();
+    let length = libm::log2f(1.0 + words(corpus, span.clone()));
     // Headings and lists are full of phrases that are no terms.
     let uses = candidate.in_prose as f32 + 0.2;
     let certainty = uses / (uses + HALF_CERTAIN_USES);
     candidate.presence()
         * (unnested * length * certainty).max(0.0).sqrt()
         * wholeness
-        * contrast(corpus, span.clone()).powf(CONTRAST_POWER)
+        * libm::powf(contrast(corpus, span.clone()), CONTRAST_POWER)
         * excess(corpus, span, count)
 }
 
@@ -129,7 +129,7 @@ fn contrast(corpus: &Corpus, span: Span) -> f32 {
 
 /// 1 for a word that the documents use ten times as often as general language does, and less below that.
 fn excess(corpus: &Corpus, span: Span, count: f32) -> f32 {
-    let zipf = (count / corpus.tokens.len() as f32).log10() + 9.0;
+    let zipf = libm::log10f(count / corpus.tokens.len() as f32) + 9.0;
     let listed = corpus.form(span.start).listed.filter(|_| span.len() == 1);
     listed.map_or(1.0, |word| (zipf - word.zipf()).clamp(0.1, 1.0))
 }
@@ -173,5 +173,5 @@ fn vote(corpus: &Corpus, sentence: &Sentence, span: Span) -> f32 {
     let doubts = span.clone().map(inflection).sum::<usize>()
         + 2 * usize::from(!has_own_case)
         + 5 * usize::from(sentence.is_foreign);
-    0.1_f32.powi(doubts as i32)
+    libm::powf(0.1, doubts as f32)
 }

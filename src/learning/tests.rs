@@ -233,7 +233,7 @@ fn a_crawl_gets_the_same_stages_and_keeps_its_weights() {
     assert_eq!(weight(&arranged, "feathers"), weight(&plain, "feathers"));
     assert_eq!(
         weight(&arranged, "color"),
-        weight(&plain, "color").hypot(weight(&plain, "colour"))
+        libm::hypotf(weight(&plain, "color"), weight(&plain, "colour"))
     );
     assert_eq!(arranged.threshold, plain.threshold);
 }

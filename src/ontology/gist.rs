@@ -86,7 +86,7 @@ impl TopicGist {
         let (mut words, mut by_list, mut all) =
             (Vec::new(), [0.0; lexicon::LISTS], f32::MIN_POSITIVE);
         for (name, weight) in names {
-            let weight = weight.signum() * weight.abs().powf(CONCEPT_POWER);
+            let weight = weight.signum() * libm::powf(weight.abs(), CONCEPT_POWER);
             let listed = listed_words(name, language);
             let share = weight / listed.len() as f32;
             for word in listed {

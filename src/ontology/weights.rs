@@ -159,6 +159,8 @@ impl Weights {
         if count == 0.0 {
             return LONE_CONCEPT_THRESHOLD;
         }
-        LONE_CONCEPT_THRESHOLD * (squares / count).sqrt() * (count / FEW_CONCEPTS).max(1.0).cbrt()
+        LONE_CONCEPT_THRESHOLD
+            * (squares / count).sqrt()
+            * libm::cbrtf((count / FEW_CONCEPTS).max(1.0))
     }
 }

@@ -3,6 +3,7 @@
 use std::env;
 use std::process::Command;
 
+use haypile::ontology::Compiled;
 use rustix::process::Signal;
 use serde_json::Value;
 
@@ -10,6 +11,7 @@ use crate::fetching::gzipped;
 use crate::server::{Authority, Request, Response, Server};
 use crate::texts::{BIRDS, ENGINES, article, links, number_in};
 use crate::user::{Running, User, wait_until};
+use crate::watched::prose;
 
 const PAGES: u64 = 30;
 
@@ -111,4 +113,27 @@ fn a_foreign_service_finishes_a_pile_that_reads_the_same_here() {
     output(service);
     assert_eq!(user.listed("url"), pages);
     assert_eq!(output(start_emulated(&user, &LIST)), user.run(&LIST));
+}
+
+#[test]
+#[ignore = "needs HAYPILE_BINARY, an absolute path, and HAYPILE_EMULATOR, the command that runs it"]
+fn a_foreign_board_compiles_the_same_topic_as_this_one() {
+    let (user, site) = (User::new(), Server::start(site));
+    // So many words that their index is laid out differently with 32 bits.
+    let terms = (0..100).map(|number| prose(number).replace(' ', "\n"));
+    user.write("terms.txt", Vec::from_iter(terms).join("\n"));
+    let examples = ["/birds/1", "/birds/2", "/engines/3"].map(|path| site.url(path));
+    let crawl = |pile| {
+        let options = "--delay-ms 0 --shard 1/1 --max-depth 0 --ontology terms.txt".split(' ');
+        let examples = examples.iter().flat_map(|url| ["--example", url]);
+        Vec::from_iter(["crawl", pile].into_iter().chain(options).chain(examples))
+    };
+    output(start_emulated(&user, &crawl("there")));
+    user.run(&crawl("here"));
+    let fingerprint = |pile| {
+        let bytes = std::fs::read(user.path(pile).join("topic.ontology")).unwrap();
+        Compiled::new(bytes).unwrap().fingerprint()
+    };
+    assert_eq!(fingerprint("there"), fingerprint("here"));
+    user.run(&["merge", "here", "there"]);
 }

@@ -20,12 +20,14 @@ mod tests;
 
 use std::ops::Range;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 pub(super) use index::{Index, MAX_PHRASE_WORDS, stem_key};
 pub(super) use links::Link;
 pub(super) use phrases::PhraseHash;
 
 use super::{Concept, ConceptId, Ontology, Rarity};
-use crate::text::Language;
+use crate::text::{Language, mix};
 
 const MAGIC: &[u8; 8] = b"haytopic";
 /// Also changes with anything that the index depends on: folding, stemmers and hashes.
@@ -84,7 +86,7 @@ pub enum FormatError {
 }
 
 impl Ontology {
-    /// The binary form. The same ontology always gives the same bytes.
+    /// The binary form. On one kind of processor, the same ontology always gives the same bytes.
     pub fn compile(&self) -> Vec<u8> {
         let mut sections: [Vec<u8>; SECTIONS] = Default::default();
         let mut put = |section: Section, bytes: Vec<u8>| sections[section as usize] = bytes;
@@ -204,6 +206,15 @@ impl Compiled {
     /// The bytes as they were given.
     pub fn bytes(&self) -> &[u8] {
         (*self.bytes).as_ref()
+    }
+
+    /// Stands for the content, and is the same on every processor. The bytes are not: `fst` shares
+    /// other nodes where `usize` has 32 bits. Its words follow from the labels, which are covered.
+    pub fn fingerprint(&self) -> u64 {
+        let sections = self.sections.iter().enumerate();
+        let portable = sections.filter(|&(at, _)| at != Section::Words as usize);
+        let hash = |(_, range): (_, &Range<usize>)| xxh3_64(&self.bytes()[range.clone()]);
+        portable.map(hash).fold(0, mix)
     }
 
     /// How many concepts there are, those in the background included.

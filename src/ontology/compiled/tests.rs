@@ -43,6 +43,23 @@ fn compile(ontology: &Ontology) -> Compiled {
     Compiled::new(ontology.compile()).unwrap()
 }
 
+#[test]
+fn the_fingerprint_tells_content_and_not_the_layout_of_the_words() {
+    let mut model = ontology(&[("heron", "en"), ("sea gull", "en")]);
+    let topic = compile(&model);
+    let bytes = |range: &Range<usize>| topic.bytes()[range.clone()].to_vec();
+    let mut sections = topic.sections.each_ref().map(bytes);
+    sections[Section::Words as usize] = fst::Map::default().into_fst().into_inner();
+    let relaid = Compiled::new(seal(&sections)).unwrap();
+    assert_eq!(relaid.fingerprint(), topic.fingerprint());
+
+    model.concepts[1].weight = 1.0_f32.next_up();
+    let others = [model, ontology(&[("egret", "en"), ("sea gull", "en")])];
+    for other in &others {
+        assert_ne!(compile(other).fingerprint(), topic.fingerprint());
+    }
+}
+
 /// Each concept's weight after credit, in hundredths of the first one's.
 fn percentages(ontology: &Ontology) -> Vec<i32> {
     let weights = Weights::new(&compile(ontology), Credit::DEFAULT);

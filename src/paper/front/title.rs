@@ -152,7 +152,7 @@ impl Judge<'_> {
             (first.baseline > self.text_top, -1.2),
             (self.is_chinese && !has_han(&text), -1.0),
         ];
-        let prominence = (first.size / self.body_size).clamp(0.3, 2.4).ln() * 3.0;
+        let prominence = libm::logf((first.size / self.body_size).clamp(0.3, 2.4)) * 3.0;
         let evidence: f32 = evidence
             .iter()
             .filter(|(holds, _)| *holds)

@@ -55,7 +55,7 @@ impl Drawn {
 
     fn place(&mut self, glyph: &font::Glyph<'_>, transform: Affine) {
         let [a, b, ..] = transform.as_coeffs();
-        let turns = b.atan2(a) / std::f64::consts::FRAC_PI_2;
+        let turns = libm::atan2(b, a) / std::f64::consts::FRAC_PI_2;
         let is_slanted = (turns - turns.round()).abs() > 0.05;
         if is_slanted || !self.bounds.contains(transform * Point::ZERO) {
             return;
