@@ -16,7 +16,7 @@ use super::{
     Clock, Courier, Crawl, Delivery, Manners, Operator, Orders, Parcel, Undelivered, World,
 };
 use crate::focus::Evidence;
-use crate::frontier::Lead;
+use crate::frontier::{Lead, Shard};
 use crate::net::{Head, Reach, Reply};
 use crate::page::{Facts, Sink};
 use crate::pile::warc::payload_digest;
@@ -208,6 +208,24 @@ impl<'a> Intake<'a> {
     /// Whether the scope, the blocks and the user's marks let the crawl go to a URL.
     pub fn admits(&self, url: &str, trail: &Trail) -> bool {
         self.crawl.wishes.admit(url, UrlKey::of(url), trail)
+    }
+
+    /// The pile's place in a fleet.
+    pub fn shard(&self) -> Option<Shard> {
+        self.crawl.settings.shard
+    }
+
+    /// The number of the board that fetches a URL, if that is another.
+    pub fn other_owner(&self, url: &str) -> Option<u16> {
+        let shard = self.shard().filter(|shard| !shard.owns(url));
+        shard.map(|shard| shard.owner(url))
+    }
+
+    /// Posts a link to the other board that owns it, unless the crawl would not follow it.
+    pub fn refer(&mut self, url: &Url, trail: Trail) -> io::Result<()> {
+        let lead = Lead::new(trail, self.crawl.pile.state.tally.requests);
+        self.crawl.saving.has_news = true;
+        self.crawl.offer_as_is(url, lead, Evidence::default())
     }
 
     /// Whether the crawl would follow a link, and has never dealt with its URL.

@@ -51,7 +51,9 @@ impl Courier {
         reply.reach = reply.reach.min(request.reach);
         let redirect = reply.head.redirect(&request.url);
         let is_out_of_scope = |target: &Url| {
-            round.parcel.keeps_to_scope && !self.scope.covers(target.as_str(), Role::Listing, false)
+            let (parcel, target) = (&round.parcel, target.as_str());
+            parcel.keeps_to_scope && !self.scope.covers(target, Role::Listing, false)
+                || parcel.shard.is_some_and(|shard| !shard.owns(target))
         };
         let redirect = redirect.filter(|target| !target.as_ref().is_ok_and(is_out_of_scope));
         match redirect.filter(|_| round.parcel.max_redirects > 0) {

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use url::Url;
 
 use crate::crawl::Setback;
+use crate::frontier::Shard;
 use crate::net::{Ending, Failure, Inflater, Reach, Reply, Request};
 use crate::pile::MAX_REDIRECTS;
 
@@ -19,6 +20,8 @@ pub struct Parcel {
     pub max_redirects: u8,
     /// Whether a redirect past the pile's `hosts` and `exclude` is the reply, and is not followed.
     pub keeps_to_scope: bool,
+    /// So is a redirect to a host that is not this shard's.
+    pub shard: Option<Shard>,
 }
 
 impl Parcel {
@@ -31,6 +34,7 @@ impl Parcel {
             obeys_robots: true,
             max_redirects: MAX_REDIRECTS,
             keeps_to_scope: false,
+            shard: None,
         }
     }
 
@@ -98,6 +102,9 @@ pub enum Undelivered {
     /// The user has excluded or blocked the host.
     #[error("left out by the settings, a block or a mark")]
     Excluded,
+    /// Only the board with this number may ask the host.
+    #[error("its site is left to board {0} of the fleet")]
+    OtherBoard(u16),
     /// The host is left alone for longer than is worth waiting.
     #[error("the site {}", .0.phrase())]
     Resting(Setback),

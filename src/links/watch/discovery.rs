@@ -96,6 +96,12 @@ impl Check<'_> {
 
     /// Queues a URL that is news to the crawl and to earlier checks. Says whether it is.
     fn discover(&mut self, url: &Url, trail: Trail, hops: u8) -> Result<bool> {
+        if self.intake.other_owner(url.as_str()).is_some() {
+            if self.store.note_seen(url.as_str())? {
+                self.intake.refer(url, trail)?;
+            }
+            return Ok(false);
+        }
         let is_news = self.room_for_pages > 0
             && self.intake.would_follow(url, &trail)?
             && self.store.find(url.as_str())?.is_none()

@@ -157,6 +157,7 @@ impl Probes {
             let name = format!("{:016x}", fastrand::u64(..));
             let mut parcel = Parcel::get(folder.join(&name)?, like.reach_asked, "text/html,*/*");
             parcel.keeps_to_scope = like.url.origin() == beside.origin();
+            parcel.shard = intake.shard();
             let found = match intake.fetch(parcel).and_then(Delivery::success) {
                 Ok(Delivery { url, reply, .. }) => {
                     let text = Text::read(intake, &url, &reply.head, &reply.body)?;

@@ -304,6 +304,10 @@ impl<'a> Check<'a> {
             let Some((url, links)) = self.due_in(document)? else {
                 continue;
             };
+            if let Some(board) = self.intake.other_owner(url.as_str()) {
+                self.leave_to(board, &url, links)?;
+                continue;
+            }
             let is_allowed = |link: &Link| {
                 matches!(link.purpose, Purpose::Named)
                     || self.intake.admits(url.as_str(), &link.trail)

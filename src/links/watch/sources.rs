@@ -279,6 +279,7 @@ impl Check<'_> {
         let (mut rows, mut count) = (self.intake.catalog().rows(0), 0);
         while let Some((position, row)) = rows.read()? {
             if let Some(purpose) = purpose_of(&row)
+                && self.intake.other_owner(&row.url).is_none()
                 && self.intake.catalog().is_latest(position, &row)?
             {
                 self.enrol(&row, purpose)?;

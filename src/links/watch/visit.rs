@@ -104,7 +104,25 @@ impl Check<'_> {
             request.validators = first.validators.clone();
         }
         parcel.keeps_to_scope = first.purpose != Purpose::Named;
+        parcel.shard = self.intake.shard();
         parcel
+    }
+
+    /// Leaves a document to the board that owns it. What the user has named stays, as unknown.
+    pub(super) fn leave_to(&mut self, board: u16, url: &Url, links: Vec<Link>) -> Result<()> {
+        let verdict = Verdict::Unknown(Undelivered::OtherBoard(board).to_string());
+        for mut link in links {
+            if link.root.is_some() || link.is_archived() {
+                link.due = None;
+                self.apply(link, verdict.clone(), None)?;
+                continue;
+            }
+            if !matches!(link.purpose, Purpose::Scout | Purpose::Suspect) {
+                self.intake.refer(url, link.trail)?;
+            }
+            self.store.remove(&link.url)?;
+        }
+        Ok(())
     }
 
     /// Acts on the answer for a document.
@@ -217,6 +235,10 @@ impl Check<'_> {
                     body,
                 }));
             };
+            if let Some(board) = self.intake.other_owner(target.as_str()) {
+                let reason = format!("it leads to a site of board {board}");
+                return Ok(Err(Verdict::Unknown(reason)));
+            }
             let mut parcel = self.parcel(target, links);
             if parcel.keeps_to_scope
                 && !self

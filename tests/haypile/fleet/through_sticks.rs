@@ -9,6 +9,7 @@ use super::{Web, crawl, mentions, shard, stored};
 use crate::server::{Response, Server};
 use crate::texts::{BIRDS, article, links, number_in};
 use crate::user::{User, wait_until};
+use crate::watched::{Site, check, page};
 
 const FLOOD_LINKS: u64 = 8000;
 const BOARDS: [(&str, &str); 3] = [("a", "1/3"), ("b", "2/3"), ("c", "3/3")];
@@ -46,9 +47,13 @@ fn server_of(
     name: &str,
     handler: impl Fn(&crate::server::Request) -> Response + Send + Sync + 'static,
 ) -> Server {
+    Server::start_on(&host_of(name), handler)
+}
+
+fn host_of(name: &str) -> String {
     let mut hosts = (1..).map(|number| format!("127.0.3.{number}"));
     let host = hosts.find(|host| shard(name).owns(&format!("http://{host}/")));
-    Server::start_on(&host.unwrap(), handler)
+    host.unwrap()
 }
 
 /// A page of more links to a server than an outbox of 1 MiB holds.
@@ -108,6 +113,79 @@ fn boards_share_one_topic_fetch_each_page_once_and_merge_into_one_pile() {
     assert!(user.rows(&["status", "whole"])[0].get("fleet").is_none());
     user.run(&["crawl", "whole"]);
     web.assert_fetched_once();
+}
+
+#[test]
+fn a_merged_harvest_is_searched_clustered_reported_and_checked() {
+    let (user, web) = (user_with_stick(), Web::new(24));
+    start(&user, &BOARDS, &["--example", &web.url(0)]);
+    go_round(&user, &BOARDS);
+    web.assert_merges_whole(&user, &["stick"]);
+
+    let found = user.rows(&["search", "whole", "bird", "--limit", "100"]);
+    let found = found.iter().map(|row| row["url"].as_str().unwrap().into());
+    assert_eq!(BTreeSet::from_iter(found), stored(&user, "whole"));
+    assert!(user.run(&["cluster", "whole"]).contains("24 pages"));
+    user.run(&["report", "whole"]);
+    let report = fs::read_to_string(user.path("whole/report.html")).unwrap();
+    for (pile, _) in BOARDS {
+        assert!(stored(&user, pile).iter().any(|url| report.contains(url)));
+    }
+    let said = user.run(&["links", "check", "whole"]);
+    assert!(said.contains("no events. Links: 24 alive."), "{said}");
+    assert!(web.requests().values().all(|&count| count == 2));
+}
+
+#[test]
+fn a_check_of_links_leaves_other_boards_hosts_to_them() {
+    let user = user_with_stick();
+    let [near, far] = ["1/2", "2/2"].map(|name| Site::on(&host_of(name)));
+    let sitemap = |urls: String| {
+        near.answer("/map.xml", move |_| {
+            Response::ok("text/xml", format!("<urlset>{urls}</urlset>"))
+        });
+    };
+    let entry = |url: String| format!("<url><loc>{url}</loc></url>");
+    for (number, path) in (1..).zip(["/old", "/named", "/moved", "/listed", "/linked"]) {
+        far.put(path, page(number));
+    }
+    near.put("/moving", page(6));
+    near.put("/growing", page(7));
+    sitemap(entry(near.url("/moving")) + &entry(near.url("/growing")));
+    // Both boards start from one pile, so each holds pages of the other's.
+    user.crawl_all(&near.url("/map.xml"), &["--seed", &far.url("/old")]);
+    user.run(&["merge", "second", "pile"]);
+    let boards = [("pile", "1/2"), ("second", "2/2")];
+    start(&user, &boards, &[]);
+    let asked = far.server.paths();
+    assert!(check(&user, &[]).contains("Links: 2 alive."));
+
+    near.redirect("/moving", 301, far.url("/moved"));
+    near.redirect("/via", 302, far.url("/named"));
+    near.put("/growing", page(7) + &links([far.url("/linked")]));
+    let refresh = format!(
+        "<meta http-equiv=refresh content='0;url={}'>",
+        far.url("/named")
+    );
+    near.put("/refresh", refresh);
+    sitemap(entry(far.url("/listed")));
+    let named = [far.url("/named"), near.url("/via"), near.url("/refresh")];
+    user.write("named.txt", named.join("\n"));
+    check(&user, &["--urls", "named.txt"]);
+    assert_eq!(far.server.paths(), asked);
+    assert!(
+        near.events(&user)
+            .contains(&format!("move /moving {}", far.url("/moved")))
+    );
+    let listed = user.run(&["links", "list", "pile", "--format", "jsonl"]);
+    assert!(listed.contains("left to board 2"), "{listed}");
+
+    user.run(&["sync", "pile", "stick"]);
+    go_round(&user, &boards);
+    let pages = stored(&user, "second");
+    for path in ["/moved", "/listed", "/linked"] {
+        assert!(pages.contains(&far.url(path)), "{path}: {pages:?}");
+    }
 }
 
 #[test]
