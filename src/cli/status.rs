@@ -7,14 +7,13 @@ use anyhow::Result;
 use argh::{ArgsInfo, FromArgs};
 use serde_json::{Map, Value, json};
 
-use super::fleet::Fleet;
 use super::output::{Format, Listing, printable, stdout};
 use super::phrases::{self, count, grouped, size};
-use super::piles;
+use super::{fleet, piles};
 use crate::links::watch::{Health, State, health};
 use crate::pile::{Commit, Phase};
 use crate::settings::Settings;
-use crate::steward::Condition;
+use crate::steward::{Condition, Fleet};
 
 const COLUMNS: &[&str] = &[
     "state",
@@ -50,7 +49,7 @@ impl Status {
         let (disk, folder) = piles::existing(&self.pile)?;
         let (condition, links) = (Condition::of(&disk)?, health(&folder).ok().flatten());
         let (state, errors) = (&condition.state, &condition.engine_errors);
-        let fleet = Fleet::of(&disk, state, condition.is_running || condition.is_served)?;
+        let fleet = Fleet::of(&disk, &condition)?;
         if self.format == Format::Table {
             let mut out = stdout();
             let settings = Settings::load(&folder).ok().flatten();
@@ -79,14 +78,14 @@ impl Status {
                     printable(&format!("{engine}: {error}"))
                 )?;
             }
-            fleet.map_or(Ok(()), |fleet| fleet.write(&mut out))?;
+            fleet.map_or(Ok(()), |fleet| fleet::write(&fleet, &mut out))?;
             return Ok(out.flush()?);
         }
         let mut listing = Listing::new(self.format, COLUMNS, COLUMNS)?;
         let mut row = record(&condition);
         row["engine_errors"] = errors.iter().cloned().collect();
         if let Some(fleet) = fleet {
-            row["fleet"] = fleet.record();
+            row["fleet"] = fleet::record(&fleet);
         }
         row["links"] = links.as_ref().map(health_record).into();
         listing.row(&row)?;

@@ -9,6 +9,7 @@ use super::exchange::commands::{self, Fault, bytes, items, key};
 use super::{Card, Charter, Content, Ledger, Outbox, Parcel, unless_damaged};
 use crate::frontier::Shard;
 use crate::net::{Call, Network};
+use crate::pile::phrases;
 use crate::settings::Server;
 use crate::storage::Folder;
 
@@ -21,6 +22,15 @@ pub struct Presence {
     pub is_connected: Option<bool>,
     /// The links for it in this board's outbox that it has not acknowledged.
     pub links_owed: u64,
+}
+
+impl Presence {
+    /// What it is doing, as a name for programs.
+    pub fn state(&self) -> &'static str {
+        let is_running = self.is_connected.unwrap_or(true);
+        let name = |card: Card| phrases::phase(card.phase, is_running).0;
+        self.card.map_or("not_heard_from", name)
+    }
 }
 
 /// Every board of a fleet.

@@ -11,7 +11,9 @@ use super::{Bell, Guard, Refusal};
 use crate::links::watch::Decision;
 use crate::pile::{CATALOG, Steering};
 use crate::progress::Progress;
+use crate::settings::Settings;
 use crate::steward::editor::Draft;
+use crate::steward::{Condition, Fleet, now_ms};
 use crate::storage::{Disk, Folder};
 use crate::study::Index;
 
@@ -21,6 +23,8 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(3);
 pub(super) const BRIEF_PATIENCE: Duration = Duration::from_millis(500);
 /// The catalog of some hundred pages. An index that is less behind catches up within a request.
 const SMALL_GROWTH_BYTES: u64 = 128 * 1024;
+/// The fleet's server is asked no more often than this, however many browsers look.
+const ROLL_CALL_INTERVAL_MS: u64 = 5000;
 
 /// Takes the user's word on a missing link. It needs the pile's lock and a crawl's surroundings,
 /// which the program supplies.
@@ -41,6 +45,8 @@ pub struct Site {
     pub(super) draft: Arc<Mutex<Option<Draft>>>,
     unpacking: Mutex<()>,
     background: Background,
+    /// Apart from other work, which a silent server must not hold up.
+    roll_call: Background,
 }
 
 impl Site {
@@ -56,6 +62,7 @@ impl Site {
             bell: Bell::default(),
             unpacking: Mutex::default(),
             background: Background::default(),
+            roll_call: Background::default(),
         }
     }
 
@@ -121,6 +128,22 @@ impl Site {
             *locked(&draft) = None;
             work(&disk, progress)
         })
+    }
+
+    /// The pile's fleet, as of some seconds ago.
+    pub(super) fn fleet(&self) -> Result<Arc<Option<Fleet>>> {
+        let settings = Settings::load(&self.folder()).ok().flatten();
+        if settings.is_none_or(|settings| settings.shard.is_none()) {
+            return Ok(Arc::default());
+        }
+        let job = Job {
+            name: "Looking for the other boards",
+            asked: 0,
+            harvest: now_ms() / ROLL_CALL_INTERVAL_MS,
+            patience: BRIEF_PATIENCE,
+        };
+        let disk = self.disk.clone();
+        (self.roll_call).result(job, move |_| Fleet::of(&disk, &Condition::of(&disk)?))
     }
 
     /// Differs after each mark and block, which decide the pages that take part in a study.

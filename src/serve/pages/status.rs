@@ -5,11 +5,12 @@ use maud::{Markup, html};
 
 use super::entries;
 use super::frame::{self, figures};
+use crate::fleet::Card;
 use crate::pile::phrases::{self, count, grouped, size};
 use crate::pile::{Commit, Phase, host_and_port};
 use crate::serve::site::BRIEF_PATIENCE;
 use crate::serve::{Refusal, Request, Response, Site};
-use crate::steward::Condition;
+use crate::steward::{Condition, Fleet};
 use crate::study::Document;
 
 const LATEST_PAGES: usize = 8;
@@ -44,6 +45,11 @@ fn live(site: &Site) -> Result<Markup> {
             @if state.time > 0 { "Last saved " (phrases::date(state.time)) "." }
         }
         (totals(state))
+        @match site.fleet().map_err(Refusal::from).as_deref() {
+            Err(refusal) => p.soft.message { (refusal.message) },
+            Ok(Some(fleet)) => (boards(fleet)),
+            Ok(None) => {},
+        }
         div.columns {
             section {
                 h2 { "Latest finds" }
@@ -83,6 +89,41 @@ fn totals(state: &Commit) -> Markup {
     let more = if state.more_waiting { "+" } else { "" };
     all.push(("Links to go", grouped(state.waiting) + more));
     figures(&all)
+}
+
+type Figure = fn(&Card) -> u64;
+
+fn boards(fleet: &Fleet) -> Markup {
+    let columns: [(_, Figure); 4] = [
+        ("Read", |card| card.pages),
+        ("On topic", |card| card.relevant),
+        ("Kept", |card| card.stored),
+        ("Links to go", |card| card.waiting),
+    ];
+    html! { section.fleet {
+        h2 { "Fleet" }
+        p.soft { "This board is shard " (fleet.roll.shard) "; the others " (fleet.source()) "." }
+        table {
+            tr {
+                th { "Shard" } th { "State" }
+                @for (name, _) in columns { th.number { (name) } }
+                th.number { "Outbox" } th.number { "As of" }
+            }
+            @for (number, board) in (1u16..).zip(&fleet.roll.boards) { tr {
+                td { (number) } td { (board.state().replace('_', " ")) }
+                @for (_, figure) in columns {
+                    td.number { @if let Some(card) = &board.card { (grouped(figure(card))) } }
+                }
+                td.number { (grouped(board.links_owed)) }
+                td.number { @if let Some(card) = board.card { (phrases::date(card.time)) } }
+            } }
+            tr {
+                th colspan="2" { "All" }
+                @for (_, figure) in columns { td.number { (grouped(fleet.total(figure))) } }
+                td colspan="2" {}
+            }
+        }
+    } }
 }
 
 fn work(state: &Commit) -> Markup {
