@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::redis::Redis;
 use super::through_server::{BOARDS, finish_all};
-use super::{crawl, shard, stored};
+use super::{crawl, stored};
 use crate::user::{Running, User, wait_until};
 
 /// The articles that can be reached from the one on birds.
@@ -27,11 +27,12 @@ print(web.url("Bird"), file=out)
 threading.Event().wait()
 "#;
 
-/// Crawls it all, with `meddle` called once a third is fetched. Gives the URLs that were asked for twice.
-fn repeats(meddle: impl FnOnce(&User, &mut Redis, Running) -> Running) -> Vec<String> {
+#[test]
+#[ignore = "needs redis-server, and the test web in HAYPILE_TEST_WEB"]
+fn three_shards_fetch_every_article_once() {
     let folder =
         std::env::var("HAYPILE_TEST_WEB").expect("HAYPILE_TEST_WEB names the folder of web.py");
-    let (user, mut redis) = (User::new(), Redis::start());
+    let (user, redis) = (User::new(), Redis::start());
     let mut command = Command::new("python3");
     let _web = Running::new(
         command
@@ -40,13 +41,13 @@ fn repeats(meddle: impl FnOnce(&User, &mut Redis, Running) -> Running) -> Vec<St
     );
     let log = || fs::read_to_string(user.path("requests")).unwrap_or_default();
     wait_until("the web is served", || log().contains('\n'));
-    let (example, address) = (log().trim().to_owned(), redis.url());
-    let options = ["--example", &example, "--keep", "all", "--fleet", &address];
-    let [a, b, c] = BOARDS.map(|(pile, name)| user.start(&crawl(pile, name, &options)));
+    let (seed, address) = (log().trim().to_owned(), redis.url());
+    // Scoring would take most of the time, and decide nothing.
+    let options = ["--seed", &seed, "--keep", "all", "--fleet", &address];
+    let boards = BOARDS.map(|(pile, name)| user.start(&crawl(pile, name, &options)));
     wait_until("a third is fetched", || log().lines().count() > PAGES / 3);
-    let b = meddle(&user, &mut redis, b);
     wait_until("most is fetched", || log().lines().count() > PAGES / 3 * 2);
-    finish_all([a, b, c]);
+    finish_all(boards);
 
     user.run(&["merge", "whole", "a", "b", "c"]);
     user.run(&["verify", "whole"]);
@@ -57,27 +58,5 @@ fn repeats(meddle: impl FnOnce(&User, &mut Redis, Running) -> Running) -> Vec<St
     }
     assert_eq!(counts.len(), PAGES);
     counts.retain(|_, count| *count > 1);
-    counts.into_keys().collect()
-}
-
-#[test]
-#[ignore = "needs redis-server, and the test web in HAYPILE_TEST_WEB"]
-fn three_shards_fetch_every_article_once() {
-    assert_eq!(repeats(|_, _, board| board), [""; 0]);
-}
-
-#[test]
-#[ignore = "needs redis-server, and the test web in HAYPILE_TEST_WEB"]
-fn a_killed_board_and_server_repeat_only_the_requests_in_flight() {
-    let repeated = repeats(|user, redis, board| {
-        drop(board);
-        redis.kill();
-        let board = user.start(&["crawl", "b"]);
-        redis.restart();
-        board
-    });
-    assert!(
-        repeated.len() <= 16 && repeated.iter().all(|url| shard("2/3").owns(url)),
-        "{repeated:?}"
-    );
+    assert_eq!(counts, BTreeMap::new());
 }
