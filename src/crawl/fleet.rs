@@ -248,9 +248,8 @@ impl Crawl<'_> {
         if let (Next::End(mut phase, at), Some(idle_phase)) = (next, idle_phase)
             && (duty.verdict.is_some() || is_in_the_way && idle_for >= Some(IDLE_IN_TURN))
         {
-            match duty.verdict {
-                Some(Verdict::Dry) => duty.member.note_dry(),
-                _ => phase = idle_phase,
+            if duty.verdict != Some(Verdict::Dry) {
+                phase = idle_phase;
             }
             let next_turn = self.orders.turn.map(|_| now + NEXT_TURN);
             return Ok(Next::End(phase, sooner(at, next_turn)));

@@ -298,11 +298,6 @@ impl Member {
         self.exchange.as_ref()?.verdict(&self.desk, now)
     }
 
-    /// Notes that the whole fleet has run dry.
-    pub fn note_dry(&mut self) {
-        self.desk.ledger.is_dry = true;
-    }
-
     /// Whether nothing more is to be said to a server.
     pub fn has_left(&self) -> bool {
         self.exchange.as_ref().is_none_or(Exchange::has_left)

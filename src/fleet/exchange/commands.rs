@@ -10,7 +10,7 @@ use crate::net::{Failure, Silence};
 use crate::settings::{SERVER_VARIABLE, Server};
 
 /// A board that is silent for so long is taken to be gone, and its shard can be claimed.
-const LEASE: Duration = Duration::from_secs(20);
+pub const LEASE: Duration = Duration::from_secs(20);
 pub const ENTRIES_PER_READ: usize = 16;
 
 /// A key of the server's, as `step.lua` names them.
@@ -94,6 +94,7 @@ pub struct Step<'a> {
     pub trim_to: Option<EntryId>,
     pub is_heir: bool,
     pub was_dry: bool,
+    pub has_rejoined: bool,
     pub max_entries: usize,
     pub messages: Vec<(u16, Message)>,
 }
@@ -117,7 +118,7 @@ impl Step<'_> {
             .arg(compiled.unwrap_or_default())
             .arg(self.card.as_ref().map(packed).unwrap_or_default())
             .arg(self.trim_to.map(first_kept).unwrap_or_default())
-            .arg((self.is_heir, self.was_dry))
+            .arg((self.is_heir, self.was_dry, self.has_rejoined))
             .arg((LEASE.as_millis() as u64, self.max_entries));
         for (board, message) in self.messages {
             commands.arg(board).arg(packed(&message));

@@ -7,6 +7,7 @@
 pub(super) mod commands;
 mod lanes;
 mod mail;
+mod vigil;
 
 use std::io;
 use std::time::Duration;
@@ -16,6 +17,8 @@ use redis::{Pipeline, Value};
 
 use self::commands::{ENTRIES_PER_READ, EntryId, Fault, Step};
 use self::mail::{Mail, Message};
+pub use self::vigil::Verdict;
+use self::vigil::{Vigil, Word};
 use super::member::Desk;
 use super::{Card, Charter, Content};
 use crate::net::{Answer, Call, Network, Silence};
@@ -26,8 +29,6 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(10);
 const CARD_INTERVAL: Duration = Duration::from_secs(2);
-/// A board that starts in a dry fleet gives others so long to bring new work.
-const DRY_START: Duration = Duration::from_secs(2);
 
 /// What a board is about.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,15 +46,6 @@ pub enum Mood {
     },
 }
 
-/// Why no more mail will come.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verdict {
-    /// Every board is out of links.
-    Dry,
-    /// Every board is out of links or has reached a limit.
-    Retired,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Greeting,
@@ -67,7 +59,7 @@ pub(super) struct Exchange {
     server: Server,
     pile: u32,
     session: u64,
-    started_at: Duration,
+    vigil: Vigil,
     stage: Stage,
     is_calling: bool,
     has_joined: bool,
@@ -86,7 +78,9 @@ pub(super) struct Exchange {
     shown: Option<(Card, Charter, Duration)>,
     /// Whether the board has been idle, with nothing to send, since the last call began.
     is_settled: bool,
-    verdict: Option<Verdict>,
+    /// Whether the last call said that the board knows the fleet to be dry.
+    was_dry: bool,
+    word: Option<Word>,
 }
 
 impl Exchange {
@@ -95,7 +89,7 @@ impl Exchange {
             server,
             pile,
             session: fastrand::u64(..),
-            started_at: now,
+            vigil: Vigil::new(now),
             stage: Stage::Greeting,
             is_calling: false,
             has_joined: false,
@@ -110,7 +104,8 @@ impl Exchange {
             pause: Duration::ZERO,
             shown: None,
             is_settled: false,
-            verdict: None,
+            was_dry: false,
+            word: None,
         }
     }
 
@@ -135,13 +130,12 @@ impl Exchange {
     }
 
     pub fn verdict(&self, desk: &Desk, now: Duration) -> Option<Verdict> {
-        match desk.ledger.is_dry {
-            true if self.failures > 0 => Some(Verdict::Dry),
-            true if now < self.started_at + DRY_START => None,
-            _ => self
-                .verdict
-                .filter(|_| self.is_settled && self.mail.is_drained(desk)),
-        }
+        let word = self.word.filter(|_| self.is_at_rest(desk));
+        self.vigil.verdict(word, desk.ledger.is_dry, now)
+    }
+
+    fn is_at_rest(&self, desk: &Desk) -> bool {
+        self.is_settled && self.mail.is_drained(desk)
     }
 
     pub fn speak(
@@ -207,6 +201,7 @@ impl Exchange {
             trim_to: self.trim_to.take(),
             is_heir: desk.outbox.requests_before() > 0,
             was_dry: desk.ledger.is_dry,
+            has_rejoined: self.vigil.has_rejoined(),
             max_entries: self.mail.lanes.max_entries(),
             messages: Vec::new(),
         }
@@ -236,7 +231,8 @@ impl Exchange {
             }
         };
         // The step's verdict comes only after the read, so the read waits only if none is likely.
-        let has_news = !messages.is_empty() || self.trim_to.is_some();
+        let was_dry = std::mem::replace(&mut self.was_dry, desk.ledger.is_dry);
+        let has_news = !messages.is_empty() || self.trim_to.is_some() || was_dry != self.was_dry;
         let wait = match mood {
             Mood::Idle(until) if self.is_settled && is_idle && !has_news => {
                 let left = until.map_or(LONGEST_PAUSE, |time| time.saturating_sub(now));
@@ -244,7 +240,7 @@ impl Exchange {
             }
             _ => Duration::ZERO,
         };
-        (self.is_settled, self.verdict) = (is_idle, None);
+        (self.is_settled, self.word) = (is_idle, None);
         self.pause = match (is_drained, messages.is_empty()) {
             (false, _) => Duration::ZERO,
             (true, false) => SHORTEST_PAUSE,
@@ -292,27 +288,21 @@ impl Exchange {
             Some([Value::BulkString(word), Value::Int(number)]) => (word.as_slice(), *number),
             _ => (&b""[..], 0),
         };
-        let verdict = match word {
-            b"on" => None,
-            b"dry" => Some(Verdict::Dry),
-            b"retired" => Some(Verdict::Retired),
-            _ => {
-                return self
-                    .take_objection(desk, word, number, notice)
-                    .map(|()| Vec::new());
-            }
+        let Some(word) = Word::parse(word) else {
+            self.take_objection(desk, word, number, notice)?;
+            return Ok(Vec::new());
         };
         match self.stage {
-            Stage::Joining => self.join(desk, verdict, notice),
+            Stage::Joining => self.join(desk, word, notice),
             Stage::Leaving => self.stage = Stage::Left,
-            _ => self.verdict = verdict,
+            _ => self.word = Some(word),
         }
-        Ok(replies
-            .get(1)
-            .map_or_else(Vec::new, |read| self.take_entries(desk, read)))
+        let contents = replies.get(1).map(|read| self.take_entries(desk, read));
+        desk.ledger.is_dry |= self.word == Some(Word::Dry) && self.is_at_rest(desk);
+        Ok(contents.unwrap_or_default())
     }
 
-    fn join(&mut self, desk: &mut Desk, verdict: Option<Verdict>, notice: &mut dyn FnMut(&str)) {
+    fn join(&mut self, desk: &mut Desk, word: Word, notice: &mut dyn FnMut(&str)) {
         if std::mem::take(&mut self.failures) > 0 {
             notice(&format!(
                 "{} answers; waiting links are delivered",
@@ -320,11 +310,12 @@ impl Exchange {
             ));
         }
         // The others may have left while this board was away, or before it had heard.
-        desk.ledger.is_dry |= verdict.is_some();
+        desk.ledger.is_dry |= word == Word::Dry;
+        self.vigil.note_joining(self.has_joined, self.answered_at);
         self.mail = Mail::new(desk);
         (self.read_to, self.trim_to, self.unacknowledged_bytes) = (EntryId::default(), None, 0);
         (self.stage, self.has_joined, self.rival_lease_ms) = (Stage::Joined, true, None);
-        (self.pause, self.is_settled, self.verdict) = (Duration::ZERO, false, None);
+        (self.pause, self.is_settled, self.word) = (Duration::ZERO, false, None);
     }
 
     fn take_entries(&mut self, desk: &mut Desk, read: &Value) -> Vec<Content> {
@@ -377,7 +368,7 @@ impl Exchange {
                     )),
                     _ => {}
                 }
-                (self.stage, self.verdict) = (Stage::Joining, None);
+                (self.stage, self.word) = (Stage::Joining, None);
                 self.pause = left_ms.map_or(Duration::ZERO, |_| LONGEST_PAUSE / 4);
                 return Ok(());
             }
@@ -400,9 +391,10 @@ impl Exchange {
                 "{server}: {reason}; the crawl goes on, and links for other boards wait"
             ));
         }
+        self.vigil.note_outage(self.has_joined, self.answered_at);
         self.pause = (SHORTEST_PAUSE * (2 << self.failures.min(8))).min(LONGEST_RETRY);
         self.failures = self.failures.saturating_add(1);
-        (self.stage, self.rival_lease_ms, self.verdict) = (Stage::Greeting, None, None);
+        (self.stage, self.rival_lease_ms, self.word) = (Stage::Greeting, None, None);
         Ok(())
     }
 }

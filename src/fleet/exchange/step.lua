@@ -6,10 +6,12 @@
 --   lease:I   string  who holds shard I now; it expires
 --   mail:I    stream  parcels and receipts for shard I
 --   idle      set     boards with nothing to do, nothing to send and no mail
+--   told      set     idle boards that know that the fleet has run dry
 --   retired   set     boards whose run has reached a limit
 local me, count, pile, session, step, ending, sources, lessons, compiled, card, trim_to = unpack(ARGV, 1, 11)
-local is_heir, was_dry, lease_ms, max_mail = ARGV[12] == '1', ARGV[13] == '1', ARGV[14], ARGV[15]
-local FIRST_MESSAGE = 16
+local is_heir, was_dry, has_rejoined = ARGV[12] == '1', ARGV[13] == '1', ARGV[14] == '1'
+local lease_ms, max_mail = ARGV[15], ARGV[16]
+local FIRST_MESSAGE = 17
 count = tonumber(count)
 
 local function call(command, key, ...)
@@ -23,6 +25,15 @@ local function live_others(boards)
         if lease and lease:match('^%d+') ~= pile then live[#live + 1] = board end
     end
     return live
+end
+
+local function has_all_live(set)
+    local is_member = {}
+    for _, board in ipairs(call('SMEMBERS', set)) do is_member[tonumber(board)] = true end
+    for board = 1, count do
+        if not is_member[board] and call('EXISTS', 'lease:' .. board) == 1 then return false end
+    end
+    return true
 end
 
 local function has_ended(boards)
@@ -45,7 +56,7 @@ local function agree()
         local is_same, is_stranger = boards == count and topic == sources, not is_known()
         local is_due = is_stranger and has_ended(boards) or not is_same and (is_heir or not is_stranger)
         if is_due and #live_others(boards) == 0 then
-            for _, key in ipairs({ 'charter', 'piles', 'cards', 'idle', 'retired' }) do call('DEL', key) end
+            for _, key in ipairs({ 'charter', 'piles', 'cards', 'idle', 'told', 'retired' }) do call('DEL', key) end
             for board = 1, boards do
                 call('DEL', 'mail:' .. board)
                 call('DEL', 'lease:' .. board)
@@ -78,6 +89,7 @@ if is_joining then
     local is_dry = call('SCARD', 'idle') >= count and call('HGET', 'piles', me) == pile
     call('HSET', 'piles', me, pile)
     call('SREM', 'idle', me)
+    call('SREM', 'told', me)
     call('SREM', 'retired', me)
     return { is_dry and 'dry' or 'on', 0 }
 end
@@ -97,19 +109,21 @@ elseif step ~= 'idle' then
 elseif call('XLEN', 'mail:' .. me) == 0 then
     has_joined_the_rest = call('SADD', 'idle', me) == 1
 end
-if has_joined_the_rest and has_ended(count) then
+local is_idle = step == 'idle' and call('SISMEMBER', 'idle', me) == 1
+local is_last_told = false
+if is_idle and was_dry then
+    is_last_told = call('SADD', 'told', me) == 1 and has_all_live('told')
+elseif has_joined_the_rest then
+    call('SREM', 'told', me)
+end
+if (has_joined_the_rest or is_last_told) and has_ended(count) then
     -- An empty entry ends a board's wait for mail, and leaves it idle.
     for _, board in ipairs(live_others(count)) do call('XADD', 'mail:' .. board, '*', 'v1', '') end
 end
 
-if step ~= 'idle' or call('SISMEMBER', 'idle', me) == 0 then return { 'on', 0 } end
-if call('SCARD', 'idle') >= count then return { 'dry', 0 } end
-if was_dry then
-    -- The server may have forgotten that. So it holds, unless some board is at work now.
-    local is_quiet = true
-    for _, board in ipairs(live_others(count)) do
-        is_quiet = is_quiet and call('SISMEMBER', 'idle', board) == 1
-    end
-    if is_quiet then return { 'dry', 0 } end
-end
-return { has_ended(count) and 'retired' or 'on', 0 }
+if not is_idle then return { 'on', 0 } end
+-- No board leaves before all know, or a restart here would leave the rest to wait for it.
+if call('SCARD', 'idle') >= count then return { was_dry and has_all_live('told') and 'over' or 'dry', 0 } end
+if has_ended(count) and not was_dry then return { 'retired', 0 } end
+-- The server may have forgotten those that have left.
+return { (was_dry or has_rejoined) and has_all_live('idle') and 'quiet' or 'on', 0 }

@@ -6,6 +6,7 @@ use rustix::process::Signal;
 
 use super::redis::Redis;
 use super::{Web, crawl, mentions, shard, stored};
+use crate::browser::visitor::Served;
 use crate::user::{Running, User, wait_until};
 
 pub const BOARDS: [(&str, &str); 3] = [("a", "1/3"), ("b", "2/3"), ("c", "3/3")];
@@ -72,6 +73,14 @@ fn boards_start_in_any_order_and_end_together() {
     let topic = |pile| fs::read(user.path(&format!("{pile}/topic.ontology"))).unwrap();
     assert!(topic("a") == topic("b") && topic("a") == topic("c"));
     assert_eq!(user.rows(&["status", "b"])[0]["fleet"]["stored"], 300);
+    fs::rename(user.path("c"), user.path("pile")).unwrap();
+    let served = Served::start(&user, &[]);
+    wait_until("the browser shows the fleet", || {
+        let page = served.ask("GET /status", &[], "").body;
+        page.contains("This board is shard 3/3; the others from redis://")
+            && page.matches("<td>out of links</td>").count() == 3
+            && page.contains(">All</th><td class=\"number\">300</td>")
+    });
     for board in 1..=3 {
         // At most the entry that woke it is left.
         let entries = redis.ask(&["XLEN", &format!("haypile:mail:{board}")]);
@@ -114,8 +123,70 @@ fn killing_a_board_and_the_server_loses_no_page() {
     finish_all([a, b, c]);
 
     web.assert_merges_whole(&user, &["a", "b", "c"]);
-    let mut repeated = web.requests().into_iter().filter(|&(_, count)| count > 1);
-    assert!(repeated.all(|(page, _)| shard("2/3").owns(&web.url(page))));
+    // Only the killed board's requests in flight, one to a host, are made again.
+    let mut repeated = web.requests();
+    repeated.retain(|_, count| *count > 1);
+    let is_its_own = |&page: &u64| shard("2/3").owns(&web.url(page));
+    assert!(repeated.keys().all(is_its_own), "{repeated:?}");
+    assert!(repeated.len() <= web.servers.len(), "{repeated:?}");
+}
+
+/// Starts the board that has a web's only page, which is held back, and one that has nothing to do.
+/// Gives them, and the second one's number, once the two have no more to say to each other.
+fn busy_and_idle(user: &User, web: &Web, redis: &Redis, limits: [&str; 2]) -> ([Running; 2], u16) {
+    let (seed, address) = (web.url(0), redis.url());
+    let busy = shard("1/2").owner(&seed);
+    let idle = 3 - busy;
+    let start = |pile, number, limit, seeds: &[&str]| {
+        let name = format!("{number}/2");
+        let options = ["--keep", "all", "--fleet", &address, "--max-pages", limit];
+        user.start(&crawl(pile, &name, &[&options, seeds].concat()))
+    };
+    let mut roots = web.servers.iter().map(|server| server.url("/none"));
+    let own = roots.find(|url| shard("1/2").owner(url) == idle).unwrap();
+    web.allow(0);
+    let first = start("a", busy, limits[0], &["--seed", &seed]);
+    wait_for_lease(redis, busy);
+    let second = start("b", idle, limits[1], &["--seed", &own]);
+    let is_idle = || redis.ask(&["SISMEMBER", "haypile:idle", &idle.to_string()]) == "1";
+    wait_until("the greetings are over", || {
+        is_idle() && redis.ask(&["XLEN", &format!("haypile:mail:{busy}")]) == "0" && is_idle()
+    });
+    ([first, second], idle)
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_restart_just_as_the_fleet_ends_leaves_no_board_waiting() {
+    let (user, web, mut redis) = (User::new(), Web::new(1), Redis::start());
+    let ([first, second], idle) = busy_and_idle(&user, &web, &redis, ["9", "9"]);
+    second.signal(Signal::STOP);
+    redis.ask(&["PERSIST", &format!("haypile:lease:{idle}")]);
+    web.allow(usize::MAX);
+    wait_until("only the first knows that the fleet is dry", || {
+        redis.ask(&["SCARD", "haypile:told"]) == "1"
+    });
+    redis.kill();
+    second.signal(Signal::CONT);
+    redis.restart();
+    for board in [first, second] {
+        assert!(finish(board).contains("out of links"));
+    }
+    web.assert_fetched_once();
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_run_with_a_limit_ends_though_the_server_forgets_who_has_reached_theirs() {
+    let (user, web, mut redis) = (User::new(), Web::new(1), Redis::start());
+    let ([first, second], _) = busy_and_idle(&user, &web, &redis, ["1", "9"]);
+    second.signal(Signal::STOP);
+    web.allow(usize::MAX);
+    assert!(finish(first).contains("--max-pages"));
+    redis.kill();
+    second.signal(Signal::CONT);
+    redis.restart();
+    assert!(finish(second).contains("Waiting for the other boards"));
 }
 
 #[test]
