@@ -15,7 +15,7 @@ use crate::crawl::{
     Delivery, Parcel, Setback, Undelivered, is_page_or_listing, names_front_page, names_pdf,
 };
 use crate::links::triples;
-use crate::net::{Ending, Failure, Head, Validators, looks_private};
+use crate::net::{Ending, Failure, Head, Reach, Validators, looks_private};
 use crate::pile::warc::payload_digest;
 use crate::pile::{HostKey, MAX_REDIRECTS, Row, UrlKey};
 
@@ -125,6 +125,17 @@ impl Check<'_> {
         Ok(())
     }
 
+    /// Tells another board of a page that has moved to its host, with the reach of the redirect.
+    fn refer_move(&mut self, links: &[Link], to: &Url, reach: Reach) -> io::Result<()> {
+        let page = links.iter().find(|link| link.purpose == Purpose::Harvested);
+        let Some(page) = page.filter(|_| self.intake.other_owner(to.as_str()).is_some()) else {
+            return Ok(());
+        };
+        let mut trail = page.trail;
+        (trail.parent, trail.reach) = (Some(UrlKey::of(&page.url)), reach);
+        self.intake.refer(to, trail)
+    }
+
     /// Acts on the answer for a document.
     pub(super) fn take_answer(
         &mut self,
@@ -156,7 +167,13 @@ impl Check<'_> {
                 self.note_revisit(&links[0], delivery)?;
                 Verdict::Unchanged
             }
-            Ok(delivery) => verdict_of_status(&asked, &delivery),
+            Ok(delivery) => {
+                let verdict = verdict_of_status(&asked, &delivery);
+                if let Verdict::Moved(to) = &verdict {
+                    self.refer_move(&links, to, delivery.reply.reach)?;
+                }
+                verdict
+            }
             Err(reason) => self.verdict_of_failure(reason)?,
         };
         (links.into_iter()).try_for_each(|link| self.apply(link, verdict.clone(), None))

@@ -184,7 +184,8 @@ fn a_check_of_links_leaves_other_boards_hosts_to_them() {
     go_round(&user, &boards);
     let pages = stored(&user, "second");
     for path in ["/moved", "/listed", "/linked"] {
-        assert!(pages.contains(&far.url(path)), "{path}: {pages:?}");
+        let fate = user.run(&["explain", "second", &far.url(path)]);
+        assert!(pages.contains(&far.url(path)), "{fate}");
     }
 }
 
