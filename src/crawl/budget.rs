@@ -10,7 +10,7 @@ use jiff::{ToSpan, ZonedDateTime};
 use super::Crawl;
 use super::board::Board;
 use crate::pile::phrases::moment;
-use crate::pile::{ARCHIVE, INDEX, Pause, STATE};
+use crate::pile::{ARCHIVE, INDEX, LINKS, Pause, STATE};
 use crate::settings::{Budget, INPUTS};
 use crate::storage::Folder;
 
@@ -69,14 +69,13 @@ impl Spending {
 }
 
 fn pile_bytes(folder: &Folder) -> io::Result<u64> {
-    let mut total = folder
-        .read(crate::pile::CATALOG)?
-        .map_or(Ok(0), |file| file.size())?;
-    for part in [ARCHIVE, STATE, INPUTS, INDEX] {
+    let mut total = folder.size(crate::pile::CATALOG)?;
+    for part in [ARCHIVE, STATE, INPUTS, INDEX, LINKS] {
         for name in folder.list(part)? {
-            total += folder
-                .read(&format!("{part}/{name}"))?
-                .map_or(Ok(0), |file| file.size())?;
+            // SQLite's logs are there only while it works.
+            if !name.ends_with("-wal") && !name.ends_with("-shm") {
+                total += folder.size(&format!("{part}/{name}"))?;
+            }
         }
     }
     Ok(total)
@@ -168,6 +167,17 @@ impl Crawl<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_store_of_links_counts_towards_a_piles_size() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = Folder::new(crate::storage::Disk::new(scratch.path()));
+        folder.create_folder(LINKS).unwrap();
+        for name in ["links/watch.db", "links/watch.db-wal"] {
+            folder.replace(name, &[0; 700]).unwrap();
+        }
+        assert_eq!(pile_bytes(&folder).unwrap(), 700);
+    }
 
     #[test]
     fn a_billing_month_starts_on_its_day_or_the_last_there_is() {

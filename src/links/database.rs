@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 
+use crate::pile::LINKS;
 use crate::storage::{Disk, Folder};
 
 const VERSION: i32 = 1;
@@ -35,13 +36,13 @@ impl Database {
         let folder = Folder::new(disk.clone());
         let is_new = !self.path(disk).exists();
         if is_new {
-            folder.create_folder("links")?;
+            folder.create_folder(LINKS)?;
             // SQLite gives its logs the mode of the file.
             let mode = if self.is_private { 0o600 } else { 0o666 };
             // Closing the file under its own name would drop the locks of other threads.
             let mut draft = tempfile::Builder::new();
             let draft = draft.permissions(Permissions::from_mode(mode));
-            let draft = draft.tempfile_in(disk.root().join("links"));
+            let draft = draft.tempfile_in(disk.root().join(LINKS));
             let draft = draft.with_context(|| folder.describe(self.name))?;
             draft
                 .into_temp_path()

@@ -53,6 +53,8 @@ use crate::storage::{DRAFT_SUFFIX, Folder, Spool};
 pub const STATE: &str = "state";
 /// The folder that holds what study derives.
 pub const INDEX: &str = "index";
+/// The folder of what is known of watched and followed links.
+pub const LINKS: &str = "links";
 /// The lock that the one process which writes to a pile holds.
 pub const LOCK: &str = "lock";
 /// The lock that a service holds for as long as it looks after a pile, between its turns too.

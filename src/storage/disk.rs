@@ -97,6 +97,11 @@ impl Storage for Disk {
         Ok(Box::new(DiskFile { file, position: 0 }))
     }
 
+    /// Closing a database's file would drop the locks that SQLite holds on it, so it is not opened.
+    fn size(&self, name: &str) -> io::Result<u64> {
+        Ok(fs::metadata(self.path(name)?)?.len())
+    }
+
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
         fs::rename(self.path(from)?, self.path(to)?)
     }

@@ -76,6 +76,11 @@ pub trait Storage {
     fn space(&self) -> io::Result<Space>;
     /// The name as a user would look for it.
     fn describe(&self, name: &str) -> String;
+    /// The length of a file.
+    fn size(&self, name: &str) -> io::Result<u64> {
+        let mut medium = self.open(name, Access::Read)?;
+        embedded_io::Seek::seek(&mut *medium, embedded_io::SeekFrom::End(0))
+    }
     /// A file's bytes in place, if this storage can map it. Otherwise it is read, which reports any error.
     fn map(&self, _name: &str) -> Option<Mapped> {
         None
@@ -93,6 +98,11 @@ impl Folder {
     /// Wraps a storage.
     pub fn new(storage: impl Storage + 'static) -> Self {
         Self(Rc::new(storage))
+    }
+
+    /// The length of a file; 0 if there is none.
+    pub fn size(&self, name: &str) -> io::Result<u64> {
+        Ok(unless_missing(self.naming(name, self.0.size(name)))?.unwrap_or(0))
     }
 
     /// Opens a file for reading, if it exists.
