@@ -5,8 +5,23 @@ use super::prose;
 use super::text::{Edit, place};
 
 /// These are typeset as text, unlike the fields and commands that are made for addresses.
-const TYPESET_FIELDS: [&str; 5] = ["note", "howpublished", "addendum", "annote", "title"];
-const VERBATIM_COMMANDS: [&str; 3] = ["\\url{", "\\href{", "\\nolinkurl{"];
+const TYPESET_FIELDS: [&str; 14] = [
+    "addendum",
+    "address",
+    "annote",
+    "booktitle",
+    "howpublished",
+    "institution",
+    "journal",
+    "journaltitle",
+    "note",
+    "organization",
+    "publisher",
+    "school",
+    "series",
+    "title",
+];
+const VERBATIM_COMMANDS: [&str; 3] = ["\\url", "\\href", "\\nolinkurl"];
 
 /// Each field's name and value, the latter with its braces or quotes. Comments are passed over.
 fn fields(text: &str) -> Vec<(&str, &str)> {
@@ -82,9 +97,11 @@ pub fn edits(text: &str, moves: &Moves) -> Vec<Edit> {
             let is_typeset = TYPESET_FIELDS
                 .iter()
                 .any(|field| field.eq_ignore_ascii_case(name))
-                && !VERBATIM_COMMANDS
-                    .iter()
-                    .any(|command| before.ends_with(command));
+                && !VERBATIM_COMMANDS.iter().any(|command| {
+                    before
+                        .strip_suffix('{')
+                        .is_some_and(|it| it.trim_end().ends_with(command))
+                });
             let to = if is_typeset || old.contains('\\') {
                 escape(&to)
             } else {

@@ -33,6 +33,7 @@ pub fn edits(text: &str, base: Option<&Url>, moves: &Moves) -> Vec<Edit> {
     // The parser hands over running text in pieces, which may cut an address.
     let mut running: Option<Range<usize>> = None;
     let (mut open_links, mut is_code, mut reached) = (0, false, 0);
+    let mut is_in_tag = false;
     for (event, at) in events {
         if !matches!(event, Event::Text(_))
             && let Some(stretch) = running.take()
@@ -40,8 +41,15 @@ pub fn edits(text: &str, base: Option<&Url>, moves: &Moves) -> Vec<Edit> {
             finder.bare(stretch);
         }
         let is_start = matches!(event, Event::Start(_));
+        is_in_tag = match &event {
+            Event::InlineHtml(tag) => opens_link_or_code(tag).unwrap_or(is_in_tag),
+            Event::End(
+                TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item | TagEnd::TableCell,
+            ) => false,
+            _ => is_in_tag,
+        };
         match event {
-            Event::Text(_) if open_links == 0 && !is_code => {
+            Event::Text(_) if open_links == 0 && !is_code && !is_in_tag => {
                 running = Some(running.map_or(at.start, |it| it.start)..at.end)
             }
             Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => is_code = is_start,
@@ -112,6 +120,14 @@ impl Finder<'_> {
             }
         }
     }
+}
+
+/// Whether a tag opens or closes a link's text or code; `None` for any other.
+fn opens_link_or_code(tag: &str) -> Option<bool> {
+    let (tag_read, _) = html::Tag::read(tag.trim_start_matches(['<', '/']));
+    let is_opening = !tag.starts_with("</");
+    let is_link = tag_read.is("a") && (!is_opening || tag_read.get("href").is_some());
+    (is_link || tag_read.is("code")).then_some(is_opening)
 }
 
 fn unescape(link: &str) -> String {

@@ -14,7 +14,7 @@ pub fn addresses(text: &str) -> impl Iterator<Item = &str> {
             .trim_end_matches(|letter: char| letter.is_ascii_alphabetic())
             .len();
         let (mut depth, mut previous) = (0, ' ');
-        let ends = |letter: char| {
+        let mut ends = |letter: char| {
             // LaTeX writes a tilde as `\~{}`.
             let is_opening = matches!(letter, '(' | '[') || letter == '{' && previous == '~';
             depth += i32::from(is_opening) - i32::from(matches!(letter, ')' | ']' | '}'));
@@ -27,13 +27,26 @@ pub fn addresses(text: &str) -> impl Iterator<Item = &str> {
                 || letter <= ' '
                 || matches!(letter, '<' | '>' | '"' | '|' | '`')
         };
-        let end = rest[colon..]
-            .find(ends)
-            .map_or(rest.len(), |length| colon + length);
+        let (tail, mut is_query) = (&rest[colon..], false);
+        let is_end = |&(at, letter): &(usize, char)| {
+            is_query |= letter == '?';
+            ends(letter) || !is_query && leads_on(&tail[at..])
+        };
+        let end = colon
+            + tail
+                .char_indices()
+                .find(is_end)
+                .map_or(tail.len(), |(at, _)| at);
         let address = &rest[start..end];
         rest = &rest[end..];
         Some(address)
     })
+}
+
+/// Whether a comma or a semicolon starts the text, and the next address of a list follows.
+fn leads_on(text: &str) -> bool {
+    let next = text.strip_prefix([',', ';']);
+    next.is_some_and(|next| next.starts_with("http://") || next.starts_with("https://"))
 }
 
 /// The part of a found address that has moved, and where to. `unescape` reads the file's spelling.

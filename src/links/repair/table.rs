@@ -47,6 +47,18 @@ pub fn separator(text: &str) -> u8 {
     best.filter(|best| evenness(best) > 0).unwrap_or(b',')
 }
 
+/// Whether a cell is one address with spaces in it, such as that of `annual report.pdf`.
+fn is_spaced_file(value: &str) -> bool {
+    let is_extension = |(_, end): (&str, &str)| {
+        (2..=4).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_alphabetic())
+    };
+    value.starts_with("http")
+        && value.contains(' ')
+        && value.matches("://").count() == 1
+        && value.rsplit_once('.').is_some_and(is_extension)
+        && !value.contains([',', ';'])
+}
+
 pub fn edits(text: &str, moves: &Moves) -> Vec<Edit> {
     let (separator, mut edits) = (separator(text), Vec::new());
     for (cell, _) in cells(text, separator) {
@@ -57,7 +69,7 @@ pub fn edits(text: &str, moves: &Moves) -> Vec<Edit> {
         let (value, first) = (unquoted.unwrap_or(cell).trim(), edits.len());
         let is_alone = !value.contains(char::is_whitespace)
             && prose::addresses(value).all(|found| found == value);
-        if is_alone {
+        if is_alone || is_spaced_file(value) {
             edits.extend(
                 moves
                     .of_link(value)

@@ -281,3 +281,23 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn lists_spaces_typeset_fields_and_inline_html_are_read_as_their_authors_meant() {
+    check(
+        Format::Csv,
+        "id\turl\n1\thttp://a.test/old file.pdf\n2\t«http://a.test/old→http://a.test/new» (mirror)\n\
+         3\t«http://a.test/old→http://a.test/new»;«http://a.test/old→http://a.test/new»\n\
+         4\thttp://c.test/?u=x,http://a.test/old\n",
+    );
+    check(
+        Format::Bibtex,
+        r"@misc{a, publisher = {«http://a.test/far→https://b.test/x\_y?a=1\&b=2,3»},
+  note = {\url {«http://a.test/far→https://b.test/x_y?a=1&b=2,3»}}}",
+    );
+    check(
+        Format::Markdown,
+        "See <a href=\"«http://a.test/old→http://a.test/new»\">http://a.test/old</a>, \
+         <code>http://a.test/old</code> <a id=x> «http://a.test/old→http://a.test/new»\n",
+    );
+}
