@@ -108,7 +108,7 @@ fn an_error_page_that_says_200_is_missing_and_not_moved() {
                 "<title>Page not found | Library</title><main>Try the search.</main>",
             )
         },
-        &|site| site.put("/p1", parked),
+        &|site| site.put("*", parked),
     ];
     for disguise in disguises {
         let (site, user) = (Site::with_pages(2), User::new());

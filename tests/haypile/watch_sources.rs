@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::oxigraph::Oxigraph;
 use crate::server::Response;
 use crate::user::User;
 use crate::watched::{Site, check, events, page, prose};
@@ -190,6 +191,10 @@ fn an_endpoints_links_are_watched_and_outlast_its_failure() {
         let row = json!({"s": iri("urn:ours"), "p": iri(SAME_AS.trim_matches(['<', '>'])), "o": iri(&site.url(path))});
         endpoint.answer("*", move |request| {
             let asked = format!("{}{}", request.path, String::from_utf8_lossy(&request.body));
+            // As a store of triples does, which knows no graphs.
+            if asked.contains("GRAPH") {
+                return Response::status(400);
+            }
             let is_first = !asked.contains("OFFSET") || asked.contains("OFFSET+0");
             let rows: Vec<&Value> = is_first.then_some(&row).into_iter().collect();
             let results = json!({"head": {"vars": ["s", "p", "o"]}, "results": {"bindings": rows}});
@@ -221,5 +226,29 @@ fn an_endpoints_links_are_watched_and_outlast_its_failure() {
     assert_eq!(
         user.rows(&["links", "list", "pile", "--all"])[0]["url"],
         site.url("/p2")
+    );
+}
+
+#[test]
+#[ignore = "needs oxigraph"]
+fn oxigraphs_links_are_watched_in_all_its_graphs_and_repaired_there() {
+    let (site, user, oxigraph) = (Site::with_pages(2), User::new(), Oxigraph::start());
+    let link = |path| format!("<urn:ours> {SAME_AS} <{}> .", site.url(path));
+    let (one, two) = (link("/p1"), link("/p2"));
+    oxigraph.update(&format!(
+        "INSERT DATA {{ {one} GRAPH <urn:g> {{ {two} }} }}"
+    ));
+    assert!(
+        check(&user, &["--sparql", &oxigraph.endpoint()]).contains("no events. Links: 2 alive.")
+    );
+    site.redirect("/p2", 301, "/q2");
+    site.put("/q2", page(2));
+    check(&user, &[]);
+    oxigraph.update(&user.run(&["links", "repair", "pile", "--sparql"]));
+    assert!(check(&user, &[]).contains("Links: 2 alive."));
+    let changed = user.rows(&["links", "events", "pile", "--level", "triple"]);
+    assert_eq!(
+        json!([changed.len(), changed[0]["added"], changed[1]["removed"]]),
+        json!([2, [link("/q2")], [two]])
     );
 }

@@ -137,7 +137,7 @@ impl Repair {
 
     /// Finds the removed pages that are linked to, and saves their copies before any link points there.
     fn use_copies(&self, folder: &Path, moves: &mut Moves) -> Result<()> {
-        let stored = LastCopies::of(piles::view(&self.moves)?)?;
+        let stored = LastCopies::of(&piles::existing(&self.moves)?.0, piles::view(&self.moves)?)?;
         let copies = Copies::new(stored, folder, self.copies_url.clone())?;
         if self.sparql {
             moves.pairs();

@@ -37,7 +37,7 @@ impl Show {
         let mut lines = link.as_ref().map(describe).unwrap_or_default();
         let view = View::open(&folder)?;
         let row = view
-            .map(|view| LastCopies::of(view)?.row(&self.url))
+            .map(|view| LastCopies::of(&disk, view)?.row(&self.url))
             .transpose()?
             .flatten();
         if let Some((row, copy)) = row.as_ref().and_then(|row| Some((row, row.page()?.copy?))) {

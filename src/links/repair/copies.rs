@@ -7,13 +7,13 @@ use anyhow::{Context, Result, anyhow};
 use maud::{DOCTYPE, html};
 use url::Url;
 
+use crate::crawl::is_pdf;
 use crate::links::watch::LastCopies;
 use crate::net::Inflater;
 use crate::pile::{Location, Page, Row, StoredText, UrlKey, phrases};
 use crate::study::MainText;
 use crate::thesaurus::replace;
 
-const PDF: &str = "application/pdf";
 /// No more of a paper is unpacked.
 const MAX_PAPER_BYTES: u64 = 512 << 20;
 
@@ -59,10 +59,10 @@ impl Copies {
         {
             return Ok(None);
         }
-        let paper = if page.media_type == PDF {
-            self.paper(copy)?
-        } else {
-            None
+        // Half a paper cannot be opened, but its text can be read.
+        let paper = match page.cut {
+            None => self.paper(&row.url, copy)?,
+            Some(_) => None,
         };
         let name = format!(
             "{:016x}.{}",
@@ -81,11 +81,14 @@ impl Copies {
         Ok(Some(self.address.join(&name)?.into()))
     }
 
-    fn paper(&self, copy: Location) -> io::Result<Option<Vec<u8>>> {
+    fn paper(&self, url: &str, copy: Location) -> Result<Option<Vec<u8>>> {
         let (mut body, mut paper) = (Vec::new(), Vec::new());
         let Some((_, head)) = copy.read(&self.stored.view.folder, &mut body)? else {
             return Ok(None);
         };
+        if !is_pdf(&Url::parse(url)?, &head) {
+            return Ok(None);
+        }
         io::copy(
             &mut Inflater::default().decode(&head, &body[..], MAX_PAPER_BYTES),
             &mut paper,

@@ -14,6 +14,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::links::triples::peek;
+use crate::links::watch::USERS_WORD;
 use crate::links::{Change, Level, read_events};
 use crate::storage::Folder;
 
@@ -49,6 +50,7 @@ struct Row {
     from: Option<String>,
     to: Option<String>,
     confidence: Option<f32>,
+    reason: Option<String>,
 }
 
 fn rows(file: File) -> Result<Box<dyn Iterator<Item = Result<Row>>>> {
@@ -95,6 +97,7 @@ impl History {
                 from: event.from,
                 to: event.to,
                 confidence,
+                reason: Some(event.reason),
             })
             .ok();
             anyhow::Ok(())
@@ -126,6 +129,13 @@ impl History {
                 self.moved(&from, &to)?
             }
             (Change::Create, Level::Resource, _, Some(to)) => self.created(&to),
+            // The user's word takes back a move that was a mistake.
+            (Change::Remove, Level::Resource, Some(from), _)
+                if row.reason.as_deref() == Some(USERS_WORD) =>
+            {
+                let at = self.stay(&from);
+                self.stays[at].end = End::Removed;
+            }
             (Change::Remove, Level::Resource, Some(from), _) => self.removed(&from),
             _ => {}
         }

@@ -9,10 +9,13 @@ use super::link::{Link, Purpose, Shelf, Snapshot, document_of, watched_trail};
 use super::visit::{Body, Verdict, Visit};
 use crate::links::{Change, Event, Level};
 use crate::net::{Reach, Validators};
-use crate::pile::{HostKey, Location, Page, Row, Trail, UrlKey};
+use crate::pile::{HostKey, Location, MAX_REDIRECTS, Page, Row, Trail, UrlKey};
 
 /// What was made of a document, for the links in it.
 pub struct Sequel {
+    /// The address that answered, and those that redirected on the way.
+    landed: Url,
+    passed: Vec<Url>,
     /// What a request may reach that goes where this one ended.
     reach: Reach,
     validators: Validators,
@@ -23,6 +26,14 @@ pub struct Sequel {
     copy: Option<Location>,
     /// Whether its text differs from that of a stored version which is no longer at hand.
     has_other_sketch: bool,
+}
+
+impl Sequel {
+    /// Where a link's document was served, unless at its own address.
+    fn served_at(&self, link: &Link) -> Option<String> {
+        let is_own = document_of(&link.url).as_ref() == Some(&self.landed);
+        (!is_own).then(|| self.landed.to_string())
+    }
 }
 
 /// An event with what has changed between two versions, as far as that is known.
@@ -127,6 +138,8 @@ impl Check<'_> {
             before.cut.is_none() && (before.sketch, &before.title) != (after.sketch, &after.title)
         };
         Ok(Sequel {
+            landed,
+            passed: delivery.redirects.into_iter().map(|(url, _)| url).collect(),
             validators: validators.unwrap_or_default(),
             copy: after.and_then(|page| page.copy),
             has_other_sketch: before.zip(after).is_some_and(differ),
@@ -198,7 +211,9 @@ impl Check<'_> {
             self.store.announce(event)?;
         }
         link.shelve(Shelf::Current, "", date);
-        link.copy = sequel.copy.or(link.copy);
+        if sequel.copy.is_some() || link.copy.is_none() {
+            (link.copy, link.served_at) = (sequel.copy, sequel.served_at(link));
+        }
         link.validators = sequel.validators.clone();
         (link.checked, link.doubt, link.snapshot) = (date, None, Some(now));
         Ok(())
@@ -211,7 +226,7 @@ impl Check<'_> {
         // RFC 9110 §10.2.2: a fragment goes along.
         let fragment = link.url.find('#').map_or("", |at| &link.url[at..]);
         let address = format!("{to}{fragment}");
-        if link.moved_to.as_ref() == Some(&address) {
+        if self.is_known_move(&link, &address, sequel)? {
             return self.store.save(&link);
         }
         let mut heir = self.heir(&link, &address)?;
@@ -224,12 +239,38 @@ impl Check<'_> {
                 };
                 heir.trail.reach = heir.trail.reach.max(sequel.reach);
                 heir.checked = date;
-                heir.copy = sequel.copy;
+                (heir.copy, heir.served_at) = (sequel.copy, sequel.served_at(&heir));
                 heir.validators = Validators::default();
             }
             _ => {}
         }
         self.take_move(link, heir, 1.0, "a permanent redirect")
+    }
+
+    /// Whether a link's redirect says no more than the moves that have been announced.
+    fn is_known_move(&self, link: &Link, address: &str, sequel: Option<&Sequel>) -> Result<bool> {
+        let mut next = link.moved_to.clone();
+        for _ in 0..MAX_REDIRECTS {
+            let Some(known) = next else { break };
+            let is_passed =
+                |it: &Sequel| document_of(&known).is_some_and(|url| it.passed.contains(&url));
+            if known == address || sequel.is_some_and(is_passed) {
+                return Ok(true);
+            }
+            let Some(heir) = self.store.find(&known)? else {
+                break;
+            };
+            // Some sites put a new token in the query of each redirect.
+            if let (Some(old), Some(Body::Page(new))) = (&heir.snapshot, sequel.map(|it| &it.body))
+                && heir.shelf == Shelf::Current
+                && old.fingerprint == new.fingerprint
+                && known.split('?').next() == address.split('?').next()
+            {
+                return Ok(true);
+            }
+            next = heir.moved_to;
+        }
+        Ok(false)
     }
 
     /// The link for the address to which another has moved.

@@ -5,23 +5,24 @@
 //! same folder for a name that cannot exist, and compare.
 
 use anyhow::Result;
-use foldhash::HashMap;
 use url::Url;
 
-use super::content::{Text, Words};
+use super::content::Text;
+use super::probes::{Impression, Probes};
 use super::visit::Verdict;
-use crate::crawl::{Delivery, Intake, Parcel, Undelivered, looks_like_login, names_front_page};
+use crate::crawl::{Delivery, Intake, looks_like_login, names_front_page};
 use crate::pile::HostKey;
 
 /// A page that keeps less than this share of its words may have been replaced by something else.
 pub const REPLACED_BELOW: f32 = 0.5;
-/// Error pages often repeat the address that was asked for, and so differ a little.
-const SAME_FROM: f32 = 0.7;
-/// An interstitial has no more words.
+/// An interstitial has no more words, unless its title gives it away.
 const INTERSTITIAL_WORDS: usize = 80;
 /// Nor has an error page or a parked one.
 const NOTICE_WORDS: usize = 250;
-const MAX_PROBES: usize = 256;
+/// A page with more links has its site's menus, which a gate has not.
+const BARE_LINKS: u32 = 5;
+const DIVERTED: &str = "it is diverted to another site";
+pub const AS_MADE_UP: &str = "it answers as a made-up address does";
 
 const CHALLENGES: [&str; 14] = [
     "checking your browser",
@@ -39,6 +40,20 @@ const CHALLENGES: [&str; 14] = [
     "安全验证",
     "人机验证",
 ];
+const CLOSURES: [&str; 10] = [
+    "down for maintenance",
+    "under maintenance",
+    "undergoing maintenance",
+    "scheduled maintenance",
+    "temporarily unavailable",
+    "service unavailable",
+    "wartungsarbeiten",
+    "en maintenance",
+    "系统维护",
+    "网站维护",
+];
+/// These may stand beside an error's title, as in "Oops! Page not found".
+const APOLOGIES: [&str; 5] = ["", "error", "fehler", "oops", "sorry"];
 /// Each must be a whole part of a title, such as "Page not found | Library".
 const ERROR_TITLES: [&str; 12] = [
     "404",
@@ -65,71 +80,113 @@ const PARKING: [&str; 8] = [
     "域名已过期",
 ];
 
-/// What each folder answers for a name that cannot exist; `None` if that is no page.
-#[derive(Default)]
-pub struct Probes(HashMap<Url, Option<(Url, Words)>>);
-
-/// A page that is new to us, or little like what was there.
+/// A page that is new to us, or has another title or little of the text that was there.
 pub struct Stranger<'a> {
     pub asked: &'a Url,
     pub delivery: &'a Delivery,
     pub text: &'a Text,
     /// Whether something else was there before.
     pub has_past: bool,
+    /// How alike its words and the earlier ones are, if those are at hand.
+    pub kept: Option<f32>,
+    pub has_same_title: bool,
+    /// Whether it was missing, moved or removed until now.
+    pub was_gone: bool,
+    /// Whether another site has served it before, as one does for a DOI or a PURL.
+    pub is_resolved: bool,
+    pub keeps_to_scope: bool,
 }
 
 impl Stranger<'_> {
     /// What it stands for, if it is not the page that was asked for.
     pub fn unmask(&self, intake: &mut Intake<'_>, probes: &mut Probes) -> Result<Option<Verdict>> {
-        let words = self.text.words();
-        if let Some(verdict) = self.by_its_looks(&words) {
+        let (asked, landed) = (self.asked, &self.delivery.url);
+        let own = Impression::of(landed, self.text);
+        if let Some(verdict) = self.by_its_looks(own.words.count) {
             return Ok(Some(verdict));
         }
-        let (asked, landed) = (self.asked, &self.delivery.url);
         let is_elsewhere = HostKey::of(asked.as_str()) != HostKey::of(landed.as_str());
         let is_for_now = matches!(self.delivery.redirects.first(), Some((_, 302 | 307)));
         // A captive portal, or a site's own gate, sends every request to one place too.
         let is_diverted = is_elsewhere && is_for_now;
-        if is_diverted && self.has_past {
-            return Ok(Some(Verdict::unknown("it is diverted to another site")));
+        let is_short = own.words.count <= NOTICE_WORDS;
+        let is_parked = is_short && self.says(&PARKING);
+        let is_notice = is_short && self.text.link_count <= BARE_LINKS;
+        let is_front = names_front_page(asked);
+        if is_parked && names_front_page(landed) {
+            return Ok(Some(Verdict::missing("the domain is parked")));
         }
-        if names_front_page(asked) || asked == landed && !self.has_past {
-            return Ok(None);
+        if !is_parked {
+            if is_diverted && self.is_replaced() && !self.is_resolved {
+                return Ok(Some(Verdict::unknown(DIVERTED)));
+            }
+            if !is_front && names_front_page(landed) && !is_elsewhere {
+                return Ok(Some(Verdict::missing("it redirects to the home page")));
+            }
+            let is_trusted = match is_front {
+                true => !(is_notice && self.is_replaced()),
+                false => asked == landed && !self.has_past && !self.was_gone,
+            };
+            if is_trusted {
+                return Ok(None);
+            }
         }
-        if names_front_page(landed) && !is_elsewhere {
-            return Ok(Some(Verdict::missing("it redirects to the home page")));
-        }
-        let is_same = |(url, theirs): &(Url, Words)| {
-            url == landed && url != asked || words.likeness(theirs) >= SAME_FROM
+        let mut is_like_that_at = |place: Url| {
+            let found = probes.ask(intake, place, self.delivery, self.keeps_to_scope)?;
+            let is_same = |it: &Impression| {
+                it.url == *landed && landed != asked || it.is_like(&own, self.kept)
+            };
+            anyhow::Ok(found.map(|found| found.is_some_and(is_same)))
         };
-        Ok(match probes.ask(intake, asked, self.delivery)? {
-            Err(reason) => Some(Verdict::Unknown(reason.to_string())),
-            Ok(found) if !found.as_ref().is_some_and(is_same) => None,
-            Ok(_) if is_diverted => Some(Verdict::unknown("it is diverted to another site")),
-            Ok(_) => Some(Verdict::missing("it answers as a made-up address does")),
-        })
+        match is_like_that_at(Probes::made_up(asked, landed)?)? {
+            Err(reason) => return Ok(Some(Verdict::Unknown(reason.to_string()))),
+            Ok(false) => return Ok(None),
+            Ok(true) => {}
+        }
+        Ok(Some(if is_parked {
+            Verdict::missing("the domain is parked")
+        } else if is_diverted {
+            Verdict::unknown(DIVERTED)
+        } else if is_notice && (is_front || is_like_that_at(asked.join("/")?)?.unwrap_or(true)) {
+            Verdict::unknown("the whole site shows one notice")
+        } else {
+            Verdict::missing(AS_MADE_UP)
+        }))
     }
 
-    fn by_its_looks(&self, words: &Words) -> Option<Verdict> {
+    /// Whether another text has taken the place of the old one. Without that, the title must tell.
+    fn is_replaced(&self) -> bool {
+        let is_other = |kept: f32| kept < REPLACED_BELOW;
+        self.has_past && self.kept.map_or(!self.has_same_title, is_other)
+    }
+
+    fn says(&self, phrases: &[&str]) -> bool {
+        let opening = self.text.opening().to_lowercase();
+        phrases.iter().any(|phrase| opening.contains(phrase))
+    }
+
+    fn by_its_looks(&self, words: usize) -> Option<Verdict> {
         let (text, delivery) = (self.text, self.delivery);
-        let (opening, title) = (
-            text.opening().to_lowercase(),
-            text.facts.title.to_lowercase(),
-        );
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| opening.contains(phrase));
-        let mut parts = title.split(['|', '-', '–', '—', ':', '·', '_', '!', '.']);
-        if words.count <= NOTICE_WORDS && says(&PARKING) {
-            return Some(Verdict::missing("the domain is parked"));
-        }
-        if words.count <= NOTICE_WORDS && parts.any(|part| ERROR_TITLES.contains(&part.trim())) {
+        let (title, is_replaced) = (text.facts.title.to_lowercase(), self.is_replaced());
+        if words <= NOTICE_WORDS && is_error_title(&title) {
             return Some(Verdict::missing("its title says that it is not found"));
         }
         let is_blank = text.passages.is_empty();
-        let is_hidden = text.facts.directives.noindex && (self.has_past || is_blank);
-        if words.count <= INTERSTITIAL_WORDS && (is_hidden || says(&CHALLENGES)) {
+        let is_hidden = text.facts.directives.noindex && (is_replaced || is_blank);
+        let is_suspect = is_replaced || text.link_count <= BARE_LINKS && !self.has_same_title;
+        let is_gate = |phrases: &[&str]| {
+            words <= INTERSTITIAL_WORDS && is_suspect && self.says(phrases)
+                || words <= NOTICE_WORDS
+                    && is_replaced
+                    && phrases.iter().any(|phrase| title.contains(phrase))
+        };
+        if is_replaced && is_gate(&CLOSURES) {
+            return Some(Verdict::unknown("the site is closed for now"));
+        }
+        if words <= INTERSTITIAL_WORDS && is_hidden || is_gate(&CHALLENGES) {
             return Some(Verdict::unknown("blocked by a check for robots"));
         }
-        let (count, links) = (words.count as u32, text.link_count);
+        let (count, links) = (words as u32, text.link_count);
         if looks_like_login(&delivery.url, &delivery.reply, &text.facts, count, links) {
             return Some(Verdict::unknown("blocked by a login"));
         }
@@ -137,40 +194,34 @@ impl Stranger<'_> {
     }
 }
 
-impl Probes {
-    fn ask(
-        &mut self,
-        intake: &mut Intake<'_>,
-        beside: &Url,
-        like: &Delivery,
-    ) -> Result<Result<&Option<(Url, Words)>, Undelivered>> {
-        let parent = if beside.path().ends_with('/') {
-            ".."
-        } else {
-            "."
-        };
-        let folder = beside.join(parent)?;
-        if self.0.len() >= MAX_PROBES {
-            self.0.clear();
+/// Whether a part of a title in lower case says "not found", and nothing else.
+fn is_error_title(title: &str) -> bool {
+    let title = title.replace(" - ", "|").replace(" :: ", "|");
+    title.split(['|', '–', '—', '·', '_']).any(|part| {
+        let pieces = || part.split(['-', ':', '!', '.', ',']).map(str::trim);
+        let is_error = |piece: &str| ERROR_TITLES.contains(&piece);
+        // Chinese titles put no spaces around the hyphen before the site's name.
+        let is_alone = pieces().all(|piece| is_error(piece) || APOLOGIES.contains(&piece));
+        pieces().any(|piece| is_error(piece) && (is_alone || !piece.is_ascii()))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_error_title;
+
+    #[test]
+    fn a_shelf_mark_or_a_books_title_is_no_error() {
+        for title in [
+            "library - 404",
+            "error 404: page not found",
+            "oops! page not found. | library",
+            "页面不存在-图书馆",
+        ] {
+            assert!(is_error_title(title), "{title}");
         }
-        if !self.0.contains_key(&folder) {
-            let name = format!("{:016x}", fastrand::u64(..));
-            let mut parcel = Parcel::get(folder.join(&name)?, like.reach_asked, "text/html,*/*");
-            parcel.keeps_to_scope = like.url.origin() == beside.origin();
-            parcel.shard = intake.shard();
-            let found = match intake.fetch(parcel).and_then(Delivery::success) {
-                Ok(Delivery { url, reply, .. }) => {
-                    let text = Text::read(intake, &url, &reply.head, &reply.body)?;
-                    text.map(|text| (url, text.words()))
-                }
-                Err(Undelivered::Status(_) | Undelivered::Robots | Undelivered::RedirectLoop) => {
-                    None
-                }
-                Err(Undelivered::Stopped) => return Err(Undelivered::Stopped.into()),
-                Err(reason) => return Ok(Err(reason)),
-            };
-            self.0.insert(folder.clone(), found);
+        for title in ["ms-404 | catalogue", "qa76.404", "not found: a novel", ""] {
+            assert!(!is_error_title(title), "{title}");
         }
-        Ok(Ok(&self.0[&folder]))
     }
 }

@@ -306,21 +306,35 @@ pub struct LastCopies {
     /// The pile.
     pub view: View,
     places: foldhash::HashMap<UrlKey, Position>,
+    store: Option<Store>,
 }
 
 impl LastCopies {
     /// Reads a pile's catalog.
-    pub fn of(view: View) -> io::Result<Self> {
+    pub fn of(disk: &Disk, view: View) -> Result<Self> {
         let (mut rows, mut places) = (view.rows(0), foldhash::HashMap::default());
         while let Some((position, row)) = rows.read()? {
             places.extend(row.stored_page().map(|_| (row.key(), position)));
         }
-        Ok(Self { view, places })
+        let store = Store::read(disk)?;
+        Ok(Self {
+            view,
+            places,
+            store,
+        })
     }
 
-    /// The row of a page's last good copy.
-    pub fn row(&self, url: &str) -> io::Result<Option<Row>> {
-        let place = spellings(url).find_map(|url| self.places.get(&UrlKey::of(&url)));
-        place.map_or(Ok(None), |&place| self.view.row(place))
+    /// The row of a page's last good copy. That of a DOI, say, is under the address that it led to.
+    pub fn row(&self, url: &str) -> Result<Option<Row>> {
+        let mut addresses = Vec::new();
+        for url in spellings(url) {
+            let link = self.store.as_ref().map(|it| it.find(&url)).transpose()?;
+            addresses.extend(link.flatten().and_then(|link| link.served_at));
+            addresses.push(url);
+        }
+        let place = addresses
+            .iter()
+            .find_map(|url| self.places.get(&UrlKey::of(url)));
+        Ok(place.map_or(Ok(None), |&place| self.view.row(place))?)
     }
 }

@@ -13,6 +13,8 @@ use crate::pile::{Location, Role, Trail};
 pub const DAY_S: u64 = 24 * 60 * 60;
 /// Two sightings are on separate days only if they are also this far apart.
 const SIGHTING_GAP_S: u64 = 20 * 60 * 60;
+/// After so many answers in a row that say nothing, a site is not asked daily any more.
+const PATIENT_REFUSALS: u32 = 3;
 
 /// Why an address is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,6 +83,8 @@ pub struct Link {
     pub checked: u64,
     /// Why its last check gave none.
     pub doubt: Option<String>,
+    /// The answers since the last definite one, and the date of the latest.
+    pub refusals: (u32, u64),
     /// Why it is not current.
     pub reason: String,
     /// The separate days on which it was found missing, and the last of them.
@@ -95,6 +99,8 @@ pub struct Link {
     pub validators: Validators,
     pub snapshot: Option<Snapshot>,
     pub copy: Option<Location>,
+    /// Where temporary redirects led to that version; its copy is stored under this address.
+    pub served_at: Option<String>,
     /// Set while it is new, and so may be the place to which something has moved.
     pub is_new: bool,
     /// Whether a create event is owed for it, unless it turns out to be such a place.
@@ -116,6 +122,7 @@ impl Link {
             due: None,
             checked: 0,
             doubt: None,
+            refusals: (0, 0),
             reason: String::new(),
             sightings: (0, 0),
             trail,
@@ -125,6 +132,7 @@ impl Link {
             validators: Validators::default(),
             snapshot: None,
             copy: None,
+            served_at: None,
             is_new: false,
             is_unannounced: false,
             moved_to: None,
@@ -139,6 +147,20 @@ impl Link {
 
     pub fn is_archived(&self) -> bool {
         matches!(self.shelf, Shelf::Moved | Shelf::Removed)
+    }
+
+    /// Counts an answer from its server, before that is judged.
+    pub fn note_answer(&mut self, date: u64) {
+        let before = self.doubt.as_ref().map_or(0, |_| self.refusals.0);
+        self.refusals = (before.saturating_add(1), date);
+    }
+
+    /// When its server last refused it, if it keeps doing so; else 0.
+    pub fn refused(&self) -> u64 {
+        match (&self.doubt, self.refusals) {
+            (Some(_), (PATIENT_REFUSALS.., date)) => date,
+            _ => 0,
+        }
     }
 
     pub fn shelve(&mut self, shelf: Shelf, reason: &str, date: u64) {

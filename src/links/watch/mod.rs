@@ -4,7 +4,7 @@
 //! ```text
 //! sources -> schedule -> visit -> changes -> moves -> health
 //!                          |        `-> discovery
-//!                          `-> content, description, disguise
+//!                          `-> content, description, disguise -> probes
 //! ```
 //!
 //! The pile is committed before the store, and the store before the event log. After a cut the
@@ -20,6 +20,7 @@ mod health;
 mod link;
 mod moves;
 mod names;
+mod probes;
 mod schedule;
 mod sources;
 mod store;
@@ -33,7 +34,7 @@ use anyhow::Result;
 use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use self::decision::{Decision, decide};
+pub use self::decision::{Decision, USERS_WORD, decide};
 pub use self::health::{
     HEALTH, Health, LastCopies, Standing, State, each_standing, health, history, standing,
 };
@@ -130,7 +131,7 @@ struct Check<'a> {
     intake: Intake<'a>,
     store: Store,
     progress: &'a mut Progress,
-    probes: disguise::Probes,
+    probes: probes::Probes,
     /// The keys of the documents that the courier holds.
     asked: HashSet<i64>,
     requests: u64,
@@ -202,14 +203,21 @@ impl<'a> Check<'a> {
                 finished,
                 logged,
                 has_retired,
+                sources,
+                sources_read,
                 ..
             } = self.store.round;
+            // A service returns daily for a few links, which is no reason to fetch a dump again.
+            let is_fresh =
+                (self.stale_before(is_scheduled)..=self.intake.date()).contains(&sources_read);
             self.store.round = Round {
                 number: number + 1,
                 is_open: true,
                 finished,
                 logged,
                 has_retired,
+                sources: if is_fresh { sources } else { 0 },
+                sources_read,
                 ..Round::default()
             };
             self.fill_queue(is_scheduled)?;
@@ -217,7 +225,8 @@ impl<'a> Check<'a> {
         self.heed_limits(true)?;
         let sources = xxh3_64(&postcard::to_stdvec(&self.settings.watch)?).max(1);
         if self.store.round.sources != sources {
-            self.read_sources()?;
+            let is_whole = self.read_sources()?;
+            self.store.round.sources_read = if is_whole { self.intake.date() } else { 0 };
             self.store.round.sources = sources;
         }
         loop {

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::Check;
 use super::link::{DAY_S, Link, Shelf, document_of};
-use super::names::is_namesake;
+use super::names::{is_namesake, is_next_in_series};
 use super::visit::NO_SUCH_HOST;
 use crate::links::matching::{Candidate, Features, Verdict, match_up};
 use crate::links::{Change, Event, Level};
@@ -26,7 +26,7 @@ const UNRIVALLED_SIMILARITY: f32 = 0.4;
 
 /// Why a weak pair that has no rival is a move after all. Pages are often rewritten as they move.
 fn corroboration(old: &Link, new: &Link, similarity: f32) -> Option<&'static str> {
-    if HostKey::of(&old.url) != HostKey::of(&new.url) {
+    if HostKey::of(&old.url) != HostKey::of(&new.url) || is_next_in_series(old, new) {
         None
     } else if is_namesake(old, new) {
         Some("the name and part of the content match")
@@ -75,8 +75,11 @@ impl Check<'_> {
                 _ if link.reason == super::decision::USERS_WORD => continue,
                 Verdict::Clear(found) => {
                     let heir = self.store.link(new[found.index])?;
-                    self.take_move(link, heir, found.similarity, "the content matches")?;
-                    continue;
+                    if !is_next_in_series(&link, &heir) {
+                        self.take_move(link, heir, found.similarity, "the content matches")?;
+                        continue;
+                    }
+                    Vec::from_iter((link.shelf == Shelf::Missing).then_some(found))
                 }
                 Verdict::Unclear(found)
                     if let [only] = found[..]

@@ -8,6 +8,10 @@ fn words(name: &str) -> Vec<String> {
     fold_words(name, |_| None)
 }
 
+fn has_digit(word: &str) -> bool {
+    word.contains(|it: char| it.is_ascii_digit())
+}
+
 /// Stands for a title or a file's name, whatever its case and punctuation.
 pub fn key_of(name: &str) -> Option<u64> {
     let words = words(name);
@@ -29,8 +33,9 @@ pub fn file_name(address: &str) -> String {
 pub fn is_namesake(old: &Link, new: &Link) -> bool {
     let names = |link: &Link| [words(link.title()), words(&file_name(&link.url))];
     let numbers = |names: &[Vec<String>; 2]| {
-        let has_digit = |word: &String| word.contains(|it: char| it.is_ascii_digit());
-        std::collections::BTreeSet::from_iter(names.concat().into_iter().filter(has_digit))
+        std::collections::BTreeSet::from_iter(
+            names.concat().into_iter().filter(|word| has_digit(word)),
+        )
     };
     let is_within = |part: &[String], whole: &[String]| {
         !part.is_empty()
@@ -41,4 +46,15 @@ pub fn is_namesake(old: &Link, new: &Link) -> bool {
     numbers(&ours) == numbers(&theirs)
         && (ours.iter().zip(&theirs))
             .any(|(one, other)| is_within(one, other) || is_within(other, one))
+}
+
+/// Whether two titles differ in their numbers alone, as those of two issues or two years do.
+pub fn is_next_in_series(old: &Link, new: &Link) -> bool {
+    let parts = |link: &Link| -> (Vec<_>, Vec<_>) {
+        words(link.title())
+            .into_iter()
+            .partition(|word| has_digit(word))
+    };
+    let ((our_numbers, ours), (their_numbers, theirs)) = (parts(old), parts(new));
+    ours == theirs && our_numbers.len() == their_numbers.len() && our_numbers != their_numbers
 }

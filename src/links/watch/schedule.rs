@@ -51,18 +51,22 @@ pub fn next_check(folder: &Folder, settings: &Settings) -> io::Result<Option<u64
 }
 
 impl Check<'_> {
-    /// Fills the queue, with hosts taking turns and the links longest unheard of first. A service
-    /// leaves out the links that have lately been found alive.
-    pub(super) fn fill_queue(&mut self, is_scheduled: bool) -> Result<()> {
-        let date = self.intake.date();
-        // Links that will soon be due go along, so that checks do not splinter.
-        let stale = match is_scheduled {
-            true => date.saturating_sub(interval_s(self.settings) / 2),
+    /// What was last heard of at this date or before is asked for again.
+    pub(super) fn stale_before(&self, is_scheduled: bool) -> u64 {
+        match is_scheduled {
+            // Links that will soon be due go along, so that checks do not splinter.
+            true => (self.intake.date()).saturating_sub(interval_s(self.settings) / 2),
             false => i64::MAX as u64,
-        };
+        }
+    }
+
+    /// Fills the queue, with hosts taking turns and the links longest unheard of first. A service
+    /// leaves out the links that have lately been found alive, or been refused yet again.
+    pub(super) fn fill_queue(&mut self, is_scheduled: bool) -> Result<()> {
+        let (date, stale) = (self.intake.date(), self.stale_before(is_scheduled));
         let known = "UPDATE links SET due = turn FROM (
             SELECT id AS own, row_number() OVER (PARTITION BY host ORDER BY checked, id) AS turn
-            FROM links WHERE purpose NOT IN ('Found', 'Suspect')
+            FROM links WHERE purpose NOT IN ('Found', 'Suspect') AND refused <= ?1
                 AND (checked <= ?1 OR shelf = 'Missing' OR shelf = 'Current' AND doubt IS NOT NULL)
                 AND (shelf IN ('Current', 'Missing') OR since > ?2 OR shelf = 'Removed' AND root = url)
             ) WHERE id = own";

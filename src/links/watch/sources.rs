@@ -1,7 +1,7 @@
 //! Keeps the watched links in step with the pile's pages, and with the lists, RDF and endpoints
 //! that the settings name.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use oxrdf::{NamedNodeRef, NamedOrBlankNode, Term, TermRef, TripleRef};
 use rusqlite::params;
 use url::Url;
@@ -10,7 +10,7 @@ use super::Check;
 use super::description::line;
 use super::link::{Link, Purpose, document_of, watched_trail};
 use super::store::Store;
-use crate::crawl::{Delivery, Parcel, Undelivered};
+use crate::crawl::{Delivery, Intake, Parcel, Undelivered};
 use crate::frontier::{Backlog, Logged};
 use crate::links::sparql::Endpoint;
 use crate::links::{Change, Event, Level, triples};
@@ -83,11 +83,13 @@ struct Pass<'a> {
     number: i64,
     date: u64,
     has_changed: bool,
+    has_links: bool,
 }
 
 impl Pass<'_> {
     /// Watches an address. `triple` is the link to it, or empty if a list names it.
     fn name(&mut self, url: &str, triple: &str, reach: Reach) -> Result<()> {
+        self.has_links = true;
         let values = params![self.source, url, triple, self.number];
         let renew = "UPDATE named SET pass = ?4 WHERE (source, url, triple) = (?1, ?2, ?3)";
         if self.store.run(renew, values)? > 0 {
@@ -113,6 +115,41 @@ impl Pass<'_> {
     fn take(&mut self, triple: TripleRef<'_>, predicates: &[&str], reach: Reach) -> Result<()> {
         target_of(triple, predicates)
             .map_or(Ok(()), |url| self.name(url, &line(triple, |_| 0), reach))
+    }
+
+    /// Takes the links of an endpoint.
+    fn ask(&mut self, intake: &mut Intake<'_>, url: Url, predicates: &[&str]) -> Result<()> {
+        // What a public endpoint names is no more trusted than a public page's links.
+        let reach = if looks_private(&url) {
+            Reach::Any
+        } else {
+            Reach::Public
+        };
+        let endpoint = Endpoint::new(url, Reach::Any);
+        let mut select = |pattern| {
+            intake.with_courier_at_length(|courier, show_life| {
+                endpoint.select(courier, &links_query(predicates, pattern), |row| {
+                    show_life();
+                    let (Some(subject), Some(Term::NamedNode(predicate)), Some(object)) =
+                        (row.get("s"), row.get("p"), row.get("o"))
+                    else {
+                        return Ok(());
+                    };
+                    let subject = NamedOrBlankNode::try_from(subject.clone())?;
+                    self.take(
+                        TripleRef::new(&subject, predicate, object),
+                        predicates,
+                        reach,
+                    )
+                })
+            })
+        };
+        // Many stores leave named graphs out of the default one, and some refuse to hear of them.
+        match select("{ ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } }") {
+            Err(error) if !error.is::<Undelivered>() => select("?s ?p ?o"),
+            result => result,
+        }
+        .map(drop)
     }
 
     fn announce(&mut self, change: Change, triple: &str) -> Result<()> {
@@ -160,9 +197,10 @@ fn iri_of(kind: Kind, name: &str) -> String {
 }
 
 impl Check<'_> {
-    /// Reads every source. One that cannot be read keeps the links that it had.
-    pub(super) fn read_sources(&mut self) -> Result<()> {
-        let watching = &self.settings.watch;
+    /// Reads every source. One that cannot be read keeps the links that it had. Says whether all
+    /// could be.
+    pub(super) fn read_sources(&mut self) -> Result<bool> {
+        let (watching, mut is_whole) = (&self.settings.watch, true);
         let mut sources = vec![(Kind::Urls, "")];
         for (kind, names) in [
             (Kind::List, &watching.lists),
@@ -185,6 +223,7 @@ impl Check<'_> {
                 }
                 let notice = format!("cannot read {name}; its links stay as they were: {error:#}");
                 self.intake.notice(&notice);
+                is_whole = false;
             }
             self.store.sql.execute_batch("RELEASE source")?;
         }
@@ -204,7 +243,7 @@ impl Check<'_> {
         }
         let unnamed =
             "DELETE FROM links WHERE purpose = 'Named' AND root NOT IN (SELECT url FROM named)";
-        self.store.run(unnamed, []).map(drop)
+        self.store.run(unnamed, []).map(|_| is_whole)
     }
 
     fn read_source(&mut self, kind: Kind, name: &str) -> Result<()> {
@@ -217,6 +256,7 @@ impl Check<'_> {
             number: last.first().map_or(1, |(number,)| number + 1),
             date: self.intake.date(),
             has_changed: false,
+            has_links: false,
         };
         let (predicates, folder) = (predicates(watching), &self.folder);
         let open = || anyhow::Ok(folder.read(name)?.context("it is missing")?.reader(0));
@@ -239,38 +279,10 @@ impl Check<'_> {
             Kind::Rdf => triples::read(open()?, triples::FILE_BASE, |triple| {
                 pass.take(triple, &predicates, Reach::Any)
             })?,
-            Kind::Endpoint => {
-                let url = Url::parse(name)?;
-                // What a public endpoint names is no more trusted than a public page's links.
-                let reach = if looks_private(&url) {
-                    Reach::Any
-                } else {
-                    Reach::Public
-                };
-                let (endpoint, query) = (Endpoint::new(url, Reach::Any), links_query(&predicates));
-                let mut take = |row: &crate::links::sparql::Row| match (
-                    row.get("s"),
-                    row.get("p"),
-                    row.get("o"),
-                ) {
-                    (Some(subject), Some(Term::NamedNode(predicate)), Some(object)) => {
-                        let subject = NamedOrBlankNode::try_from(subject.clone())?;
-                        pass.take(
-                            TripleRef::new(&subject, predicate, object),
-                            &predicates,
-                            reach,
-                        )
-                    }
-                    _ => Ok(()),
-                };
-                self.intake.with_courier_at_length(|courier, show_life| {
-                    endpoint.select(courier, &query, |row| {
-                        show_life();
-                        take(row)
-                    })
-                })?;
-            }
+            Kind::Endpoint => pass.ask(&mut self.intake, Url::parse(name)?, &predicates)?,
         }
+        // A dump that is being rebuilt, or a store that is being loaded, is empty for a while.
+        ensure!(pass.has_links || !is_url(name), "it has no outgoing links");
         pass.finish()
     }
 
@@ -342,8 +354,10 @@ fn purpose_of(row: &Row) -> Option<Purpose> {
     }
 }
 
-fn links_query(predicates: &[&str]) -> String {
+fn links_query(predicates: &[&str], pattern: &str) -> String {
     let iri = |iri: &&str| NamedNodeRef::new_unchecked(iri).to_string();
     let values = Vec::from_iter(predicates.iter().map(iri)).join(" ");
-    format!("SELECT ?s ?p ?o WHERE {{ VALUES ?p {{ {values} }} ?s ?p ?o FILTER(isIRI(?o)) }}")
+    format!(
+        "SELECT DISTINCT ?s ?p ?o WHERE {{ VALUES ?p {{ {values} }} {pattern} FILTER(isIRI(?o)) }}"
+    )
 }

@@ -22,7 +22,7 @@ pub const WATCH: Database = Database {
             id INTEGER PRIMARY KEY, url TEXT NOT NULL UNIQUE, document INTEGER, host INTEGER,
             due INTEGER, purpose TEXT, is_watched INTEGER, shelf TEXT, since INTEGER,
             checked INTEGER, doubt TEXT, root TEXT, is_new INTEGER, is_unannounced INTEGER,
-            is_undecided INTEGER, shelved_in INTEGER);
+            is_undecided INTEGER, shelved_in INTEGER, refused INTEGER);
         CREATE TABLE records (id INTEGER PRIMARY KEY REFERENCES links ON DELETE CASCADE, record BLOB);
         CREATE INDEX queue ON links (due) WHERE due IS NOT NULL;
         CREATE INDEX documents ON links (document);
@@ -50,6 +50,8 @@ pub struct Round {
     pub finished: Option<u64>,
     /// Stands for the sources that have been read.
     pub sources: u64,
+    /// When all of them were last read.
+    pub sources_read: u64,
     pub has_scouted: bool,
     /// Whether the catalog has lost a page whose duplicates are still folded.
     pub has_retired: bool,
@@ -196,8 +198,8 @@ impl Store {
     pub fn save(&self, link: &Link) -> Result<()> {
         let document = document_of(&link.url).map_or_else(String::new, String::from);
         let columns = "due, purpose, is_watched, shelf, since, checked, doubt, root, is_new, \
-                       is_unannounced, is_undecided, shelved_in";
-        let values = "?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15";
+                       is_unannounced, is_undecided, shelved_in, refused";
+        let values = "?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16";
         let statement = format!(
             "INSERT INTO links (url, document, host, {columns}) VALUES (?1, ?2, ?3, {values})
              ON CONFLICT (url) DO UPDATE SET ({columns}) = ({values}) RETURNING id"
@@ -218,6 +220,7 @@ impl Store {
             link.is_unannounced,
             !link.candidates.is_empty(),
             link.shelved_in as i64,
+            link.refused() as i64,
         ];
         let (id,): (i64,) = self.rows(&statement, values)?[0];
         let record = postcard::to_stdvec(link)?;

@@ -9,10 +9,11 @@ use url::Url;
 use super::Check;
 use super::content::{Text, fingerprint_of_body, fingerprint_of_head};
 use super::description::{Graph, is_rdf, may_be_rdf};
-use super::disguise::{REPLACED_BELOW, Stranger};
+use super::disguise::{AS_MADE_UP, REPLACED_BELOW, Stranger};
 use super::link::{Link, Purpose, Shelf, Snapshot};
+use super::probes::Probes;
 use crate::crawl::{
-    Delivery, Parcel, Setback, Undelivered, is_page_or_listing, names_front_page, names_pdf,
+    Delivery, Parcel, Setback, Undelivered, is_page_or_listing, names_front_page, names_pdf, tidy,
 };
 use crate::links::triples;
 use crate::net::{Ending, Failure, Head, Reach, Validators, looks_private};
@@ -73,11 +74,18 @@ fn moved_to(asked: &Url, redirects: &[(Url, u16)], end: &Url) -> Option<Url> {
     let passing = redirects
         .iter()
         .find(|(_, status)| !matches!(status, 301 | 308));
-    Some(passing.map_or(end, |(url, _)| url).clone()).filter(|url| url != asked)
+    // A session's number or a tracker does not make another address.
+    let is_other = |url: &Url| url != asked && tidy(url.clone()).as_ref() != Some(asked);
+    Some(passing.map_or(end, |(url, _)| url).clone()).filter(is_other)
 }
 
 fn is_read(head: &Head) -> bool {
     is_page_or_listing(head) || is_rdf(head)
+}
+
+/// Whether a reply is of a type in which gateways and rate limiters say no.
+fn is_message(head: &Head) -> bool {
+    (head.media_type()).is_none_or(|name| name == "text/plain" || name.ends_with("json"))
 }
 
 impl Check<'_> {
@@ -144,6 +152,10 @@ impl Check<'_> {
         answer: Result<Delivery, Undelivered>,
     ) -> Result<()> {
         links.iter_mut().for_each(|link| link.due = None);
+        if answer.is_ok() {
+            let date = self.intake.date();
+            links.iter_mut().for_each(|link| link.note_answer(date));
+        }
         self.store.round.answers += u64::from(answer.is_ok());
         let is_by_name = |it: &Delivery| it.url.domain().is_some() && !looks_private(&it.url);
         self.store.round.has_name_service |= answer.as_ref().is_ok_and(is_by_name);
@@ -168,7 +180,10 @@ impl Check<'_> {
                 Verdict::Unchanged
             }
             Ok(delivery) => {
-                let verdict = verdict_of_status(&asked, &delivery);
+                let mut verdict = verdict_of_status(&asked, &delivery);
+                if let Verdict::Moved(to) = verdict {
+                    verdict = self.verdict_of_leaving(&asked, to, &delivery)?;
+                }
                 if let Verdict::Moved(to) = &verdict {
                     self.refer_move(&links, to, delivery.reply.reach)?;
                 }
@@ -211,6 +226,23 @@ impl Check<'_> {
             }
             reason => Verdict::Unknown(reason.to_string()),
         })
+    }
+
+    /// A redirect out of the scope cannot be followed, and is no move if any address gets it.
+    fn verdict_of_leaving(&mut self, asked: &Url, to: Url, delivery: &Delivery) -> Result<Verdict> {
+        if names_front_page(&to) {
+            return Ok(Verdict::Moved(to));
+        }
+        let place = Probes::made_up(asked, &to)?;
+        Ok(
+            match self.probes.ask(&mut self.intake, place, delivery, true)? {
+                Err(reason) => Verdict::Unknown(reason.to_string()),
+                Ok(Some(it)) if (it.url.host(), it.url.path()) == (to.host(), to.path()) => {
+                    Verdict::missing(AS_MADE_UP)
+                }
+                Ok(_) => Verdict::Moved(to),
+            },
+        )
     }
 
     fn note_revisit(&mut self, link: &Link, delivery: Delivery) -> io::Result<()> {
@@ -349,6 +381,13 @@ impl Check<'_> {
     fn judge(&mut self, link: &Link, visit: &Visit, old: Option<&Text>) -> Result<Verdict> {
         let (known, moved_to) = (link.snapshot.as_ref(), visit.moved_to());
         let snapshot = match &visit.body {
+            Body::File(_)
+                if is_message(&visit.delivery.reply.head)
+                    && moved_to.is_none()
+                    && known.is_some_and(|it| it.is_page || it.is_described) =>
+            {
+                return Ok(Verdict::unknown("it answers with a plain message"));
+            }
             &Body::File(fingerprint) => Snapshot {
                 fingerprint,
                 ..Snapshot::default()
@@ -366,16 +405,24 @@ impl Check<'_> {
             }
             Body::Page(text) => {
                 let is_same = known.is_some_and(|known| known.fingerprint == text.fingerprint);
-                let is_akin = |old: &Text| old.words().likeness(&text.words()) >= REPLACED_BELOW;
+                let host = HostKey::of(visit.asked.as_str());
+                let kept = old.map(|old| old.words().likeness(&text.words()));
                 let stranger = Stranger {
                     asked: &visit.asked,
                     delivery: &visit.delivery,
                     text,
                     has_past: known.is_some() || link.purpose == Purpose::Harvested,
+                    kept,
+                    has_same_title: known.is_some_and(|it| it.title == text.facts.title),
+                    was_gone: link.shelf != Shelf::Current,
+                    is_resolved: link.served_at.iter().any(|url| HostKey::of(url) != host),
+                    keeps_to_scope: link.purpose != Purpose::Named,
                 };
+                // An error page in the site's template keeps most of the words, but not the title.
+                let is_akin = stranger.has_same_title && kept >= Some(REPLACED_BELOW);
                 if !is_same
                     && !text.is_paper
-                    && !old.is_some_and(is_akin)
+                    && !is_akin
                     && let Some(verdict) = stranger.unmask(&mut self.intake, &mut self.probes)?
                 {
                     return Ok(verdict);

@@ -68,7 +68,7 @@ fn missing(site: &Site, url: &str, steering: &Steering) -> Result<Response> {
     let (folder, _turn) = (site.folder(), site.turn_to_unpack());
     let view = View::open(&folder)?;
     let last = view
-        .map(|view| watch::LastCopies::of(view)?.row(url))
+        .map(|view| watch::LastCopies::of(&site.disk, view)?.row(url))
         .transpose()?
         .flatten();
     if let Some(row) = &last

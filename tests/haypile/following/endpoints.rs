@@ -1,14 +1,13 @@
 //! Mirroring SPARQL endpoints.
 
-use std::net::{TcpListener, TcpStream};
-use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 
 use super::{events, field, follow, follow_fails, mirror, reader};
+use crate::oxigraph::Oxigraph;
 use crate::server::{Response, Server};
-use crate::user::{Running, User, wait_until};
+use crate::user::User;
 
 /// What an endpoint holds, and how it misbehaves.
 #[derive(Default)]
@@ -92,46 +91,21 @@ fn part_of_an_answer_removes_nothing() {
     assert_eq!((mirror(&user).len(), events(&user).len()), (8, 0));
 }
 
-fn update(address: &str, update: &str) {
-    use std::io::{Read, Write};
-    let (mut wire, mut reply) = (TcpStream::connect(address).unwrap(), String::new());
-    let head =
-        format!("Host: {address}\r\nConnection: close\r\nContent-Type: application/sparql-update");
-    write!(
-        wire,
-        "POST /update HTTP/1.1\r\n{head}\r\nContent-Length: {}\r\n\r\n{update}",
-        update.len()
-    )
-    .unwrap();
-    wire.read_to_string(&mut reply).unwrap();
-    assert!(reply.starts_with("HTTP/1.1 204"), "{reply}");
-}
-
 #[test]
 #[ignore = "needs oxigraph"]
 fn oxigraph_is_mirrored_whole_and_by_query() {
-    // No other test listens on this address, so the port stays free.
-    let address = TcpListener::bind("127.0.7.7:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .to_string();
-    let _oxigraph = Running::new(Command::new("oxigraph").args(["serve", "--bind", &address]));
-    wait_until("Oxigraph listens", || TcpStream::connect(&address).is_ok());
+    let oxigraph = Oxigraph::start();
     let bulk: String = (0..12_000)
         .map(|at| format!("<urn:item:{at}> <urn:number> {at} . "))
         .collect();
     let tern =
         |iri| format!("<{iri}> <urn:label> ' Küsten\\n\"seeschwalbe\" '@de, 'Sterna paradisaea' .");
-    update(
-        &address,
-        &format!(
-            "INSERT DATA {{ {bulk} {} <urn:b> <urn:has> [ <urn:label> 'x' ] }}",
-            tern("urn:old")
-        ),
-    );
+    oxigraph.update(&format!(
+        "INSERT DATA {{ {bulk} {} <urn:b> <urn:has> [ <urn:label> 'x' ] }}",
+        tern("urn:old")
+    ));
 
-    let url = format!("http://{address}/query");
+    let url = oxigraph.endpoint();
     // The comment makes the query too long for a URL.
     let select = format!("# {}\nSELECT * WHERE {{ ?s ?p ?o }}", "x".repeat(3000));
     let construct = "CONSTRUCT { ?s <urn:n> ?o } WHERE { ?s <urn:number> ?o FILTER (?o < 2500) }";
@@ -154,10 +128,9 @@ fn oxigraph_is_mirrored_whole_and_by_query() {
     );
 
     let (old, new) = (tern("urn:old"), tern("urn:new"));
-    update(
-        &address,
-        &format!("DELETE DATA {{ {old} <urn:item:7> <urn:number> 7 }}; INSERT DATA {{ {new} }}"),
-    );
+    oxigraph.update(&format!(
+        "DELETE DATA {{ {old} <urn:item:7> <urn:number> 7 }}; INSERT DATA {{ {new} }}"
+    ));
     for (user, count) in users.iter().zip([2, 2, 1]) {
         follow(user, &[]);
         assert_eq!(
