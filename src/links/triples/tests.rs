@@ -78,7 +78,7 @@ fn what_is_not_whole_rdf_is_refused_by_name() {
 proptest! {
     #[test]
     fn lines_read_in_place_agree_with_the_parser(
-        subject in "<(urn:|http://e.org/|)[a-cé]{1,3}>|_:[a-z][0-9]",
+        subject in "<(urn:|http://e[.]org/|)[a-cé]{1,3}>|_:[a-z][0-9]",
         object in r#"<urn:[a-c]>|_:b|"([a-c <>#.é]|\\n|\\"){0,6}"(@en|@en-gb|\^\^<urn:t>|)"#,
         end in "( |\t)\\.( # c|\r|)",
     ) {
