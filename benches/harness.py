@@ -33,8 +33,8 @@ class Cost:
     output: str
 
 
-def run(command: Sequence[str | Path]) -> Cost:
-    """Runs a command that must succeed.
+def run(command: Sequence[str | Path], codes: Sequence[int] = (0,)) -> Cost:
+    """Runs a command that must end with one of these exit codes.
 
     GNU time (Debian's package `time`) gives the peak: a child of this process would inherit ours.
     """
@@ -46,9 +46,10 @@ def run(command: Sequence[str | Path]) -> Cost:
         child.returncode = os.waitstatus_to_exitcode(status)
         out.seek(0)
         log.seek(0)
-        if child.returncode != 0:
+        if child.returncode not in codes:
             raise RuntimeError(f"{command} failed: {log.read().decode(errors='replace')}")
-        return Cost(usage.ru_utime + usage.ru_stime, wall_s, int(peak.read()) / 1024, out.read().decode())
+        peak_mb = int(peak.read().split()[-1]) / 1024
+        return Cost(usage.ru_utime + usage.ru_stime, wall_s, peak_mb, out.read().decode())
 
 
 def word(number: int) -> str:
