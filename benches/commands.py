@@ -27,8 +27,9 @@ from pathlib import Path
 
 import diff
 import harness
-import study
 from harness import Cost, subject_word, word
+
+from study import ontology
 
 MOST_MB = 128
 MOST_OF_INPUT_GROWTH = 2.0
@@ -119,7 +120,7 @@ PAGES = """
 
 def write_inputs(pages: int) -> dict[str, str]:
     """Writes the files that the commands name, starts the site, and gives the values of their blanks."""
-    Path("topic.txt").write_text(study.ontology())
+    Path("topic.txt").write_text(ontology())
     depths = (0 if number % 100 == 0 else 1 if number % 10 == 1 else 2 for number in range(pages))
     Path("concepts.txt").write_text("".join(f"{'  ' * depth}{word(at)}\n" for at, depth in enumerate(depths)))
     papers = [f"paper-{number}.txt" for number in range(max(2, pages // 100))]

@@ -84,6 +84,7 @@ fn a_line_that_makes_no_sense_is_explained_and_exits_with_2() {
         ),
         ("crawl birds --threshold high", "give a number"),
         ("crawl birds --verbose=1", "takes no value"),
+        ("crawl --example a.pdf b.pdf birds", "put the options last"),
         (
             "note birds http://a.test/ two words",
             "\"words\" is one word too many",

@@ -22,7 +22,7 @@ pub struct Line<'a> {
     options: Vec<&'a str>,
     arguments: Vec<&'a str>,
     mistakes: Vec<String>,
-    /// The last option, if it may have several values.
+    /// The last option, if further words are its values too.
     list: Option<&'static str>,
 }
 
@@ -118,7 +118,9 @@ impl<'a> Line<'a> {
                 .push(format!("there is no option {name}{hint}"));
         };
         self.options.push(flag.long);
-        self.list = (flag.optionality == Optionality::Repeating).then_some(flag.long);
+        // Were an argument still to come, it could not be told from one more value.
+        let is_list = flag.optionality == Optionality::Repeating && self.next_argument().is_none();
+        self.list = is_list.then_some(flag.long);
         match (value_name(flag), value) {
             (Some(_), Some(value)) => self.options.push(value),
             (Some(_), None) => self.unfinished = Some(flag),
@@ -135,9 +137,12 @@ impl<'a> Line<'a> {
         } else if let Some(option) = self.list {
             self.options.extend([option, word]);
         } else {
-            self.mistakes.push(format!(
-                "{word:?} is one word too many; text with spaces needs quotes"
-            ));
+            let hint = match self.options.is_empty() {
+                true => "text with spaces needs quotes",
+                false => "put the options last, and quotes round text with spaces",
+            };
+            self.mistakes
+                .push(format!("{word:?} is one word too many; {hint}"));
         }
     }
 
