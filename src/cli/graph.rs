@@ -28,13 +28,9 @@ impl Graph {
         let view = piles::view(&self.pile)?;
         let directory = view.directory(|row| row.stored_page().map(|_| row.url.clone()))?;
         piles::warn_of_damage(directory.damaged_bytes);
-        let stored_at = |key| directory.rows.get(&directory.follow(key))?.1.as_ref();
-        let targets = directory
-            .rows
-            .keys()
-            .filter_map(|&key| Some((Edge::target_of(key), stored_at(key)?)));
-        let targets: HashMap<_, _> = targets.collect();
-        let stored = directory.rows.values().filter(|(_, url)| url.is_some());
+        let target = |(url, end)| Some((Edge::target_of(url), &directory.rows.get(&end)?.1));
+        let targets: HashMap<_, _> = directory.ends().filter_map(target).collect();
+        let stored = directory.rows.values();
         let mut positions: Vec<_> = stored.map(|&(position, _)| position).collect();
         positions.sort_unstable();
 

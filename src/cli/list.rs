@@ -84,9 +84,7 @@ pub fn parse_date(text: &str) -> Result<u64, String> {
 /// What decides whether and where a row is listed.
 struct Summary {
     score: f32,
-    is_stored: bool,
     is_duplicate: bool,
-    is_recent: bool,
 }
 
 impl List {
@@ -139,23 +137,24 @@ impl List {
                 .and_then(|page| page.copy)
                 .is_some_and(|copy| last.is_new(copy))
         };
-        let directory = view.directory(|row| Summary {
-            score: row.page().map_or(-1.0, |page| page.score),
-            is_stored: row.stored_page().is_some(),
-            is_duplicate: row.page().is_some_and(|page| page.duplicate_of.is_some()),
-            is_recent: self.since.is_none_or(|since| row.time >= since)
-                && last_sync.as_ref().is_none_or(|last| is_unsynced(row, last)),
+        let directory = view.directory(|row| {
+            let is_duplicate = row.page().is_some_and(|page| page.duplicate_of.is_some());
+            let is_folded = is_duplicate && self.format != Style::Jsonl;
+            let is_recent = self.since.is_none_or(|since| row.time >= since)
+                && last_sync.as_ref().is_none_or(|last| is_unsynced(row, last));
+            let is_listed = self.all || row.stored_page().is_some() && !is_folded;
+            let score = row.page().map_or(-1.0, |page| page.score);
+            (is_recent && is_listed).then_some(Summary {
+                score,
+                is_duplicate,
+            })
         })?;
         piles::warn_of_damage(directory.damaged_bytes);
         let marks = directory.marks(steering);
         let mut chosen: Vec<_> = directory
             .rows
             .into_iter()
-            .filter(|(key, (_, row))| {
-                let is_folded = row.is_duplicate && self.format != Style::Jsonl;
-                row.is_recent
-                    && (self.all || row.is_stored && !is_folded && marks.get(key) != Some(&false))
-            })
+            .filter(|(key, _)| self.all || marks.get(key) != Some(&false))
             .collect();
         chosen.sort_unstable_by(|(_, (at, one)), (_, (other_at, other))| {
             let by_score = other.score.total_cmp(&one.score);

@@ -89,8 +89,7 @@ fn spare_segments(
         .example_urls()
         .chain(results.iter().map(String::as_str));
     taught.extend(examples.map(|url| (directory.follow(UrlKey::of(url)), true)));
-    for (key, (_, copy)) in &directory.rows {
-        let Some((copy, role)) = copy else { continue };
+    for (key, (_, (copy, role))) in &directory.rows {
         if *role == Role::Example || taught.contains_key(key) {
             spare.remove(&copy.segment);
         } else if let Some(offsets) = spare.get_mut(&copy.segment) {

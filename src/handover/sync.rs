@@ -303,7 +303,7 @@ fn good_bytes(
         }
         // The stick's may be the good one of the two.
         is_sound = match part.name.as_str() {
-            CATALOG => view.directory(|_| ())?.damaged_bytes == 0,
+            CATALOG => view.directory(|_| None::<()>)?.damaged_bytes == 0,
             _ => Survey::of(&original, 0..part.bytes, |_, _| Ok(()))?
                 .gaps
                 .is_empty(),

@@ -69,7 +69,7 @@ impl Learner {
             .rows
             .iter()
             .filter_map(|(key, &(position, standing))| {
-                let ((is_example, score, is_relevant), mark) = (standing?, marks.get(key).copied());
+                let ((is_example, score, is_relevant), mark) = (standing, marks.get(key).copied());
                 let is_taught = mark.unwrap_or(is_example);
                 mark.unwrap_or(is_example || is_relevant || !has_topic)
                     .then_some((is_taught, score, position))

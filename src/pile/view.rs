@@ -41,6 +41,12 @@ impl<T> Directory<T> {
         (0..MAX_REDIRECTS).fold(url, step)
     }
 
+    /// Each URL that has a summary here or that redirects, and the URL that it leads to.
+    pub fn ends(&self) -> impl Iterator<Item = (UrlKey, UrlKey)> {
+        let urls = self.rows.keys().chain(self.redirects.keys());
+        urls.map(|&url| (url, self.follow(url)))
+    }
+
     /// The user's marks, by the page that each marked URL leads to.
     pub fn marks(&self, steering: &Steering) -> HashMap<UrlKey, bool> {
         let mut marks: Vec<_> = steering.marks.iter().collect();
@@ -93,13 +99,20 @@ impl View {
         Rows(self.log.values(offset))
     }
 
-    /// Finds each URL's latest row, and keeps what `summary` makes of it.
-    pub fn directory<T>(&self, mut summary: impl FnMut(&Row) -> T) -> io::Result<Directory<T>> {
+    /// Finds each URL's latest row, and keeps what `summary` makes of it. A URL of which it makes
+    /// nothing takes no memory, and most of a large catalog is such.
+    pub fn directory<T>(
+        &self,
+        mut summary: impl FnMut(&Row) -> Option<T>,
+    ) -> io::Result<Directory<T>> {
         let (mut latest, mut redirects) = (HashMap::default(), HashMap::default());
         let mut rows = self.rows(0);
         while let Some((position, row)) = rows.read()? {
             let key = row.key();
-            latest.insert(key, (position, summary(&row)));
+            match summary(&row) {
+                Some(summary) => latest.insert(key, (position, summary)),
+                None => latest.remove(&key),
+            };
             match &row.outcome {
                 Outcome::Redirect(target) => redirects.insert(key, UrlKey::of(target)),
                 _ => redirects.remove(&key),

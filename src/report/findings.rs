@@ -133,7 +133,7 @@ fn history(view: &View, roll: &Roll) -> Result<Vec<(u64, bool)>> {
     let directory = view.directory(|row| row.page().map(|_| row.time))?;
     let rows = directory.rows.into_iter();
     let mut read: Vec<_> = rows
-        .filter_map(|(key, (position, time))| Some((time?, position, finds.contains(&key))))
+        .map(|(key, (position, time))| (time, position, finds.contains(&key)))
         .collect();
     read.sort_unstable();
     Ok(read

@@ -111,7 +111,7 @@ pub fn verify(folder: &Folder) -> io::Result<Findings> {
 }
 
 fn check_catalog(view: &View, findings: &mut Findings) -> io::Result<()> {
-    let directory = view.directory(|_| ())?;
+    let directory = view.directory(|_| Some(()))?;
     findings.urls = directory.rows.len() as u64;
     if directory.damaged_bytes > 0 {
         findings.add(

@@ -136,7 +136,7 @@ impl Inventory {
                 .page()
                 .and_then(|page| self.find(page.copy?, page.digest, freed));
             let has_record = place.is_some() || matches!(row.outcome, Outcome::Redirect(_));
-            (place, row.time + u64::from(has_record))
+            Some((place, row.time + u64::from(has_record)))
         })?;
         let place_of = |url: UrlKey| directory.rows.get(&url).and_then(|(_, (place, _))| *place);
         let mut positions: Vec<_> = directory

@@ -121,13 +121,12 @@ pub fn repair(
     folder.remove(REPAIRING)?;
 
     let view = View::open(folder)?.context("the catalog has vanished")?;
-    let waiting = view.directory(|row| row.outcome == Outcome::Waiting)?.rows;
+    let waiting = view
+        .directory(|row| (row.outcome == Outcome::Waiting).then_some(()))?
+        .rows;
     Ok(Some(Repaired {
         stored: view.commit.tally.stored,
-        queued: waiting
-            .values()
-            .filter(|(_, is_waiting)| *is_waiting)
-            .count() as u64,
+        queued: waiting.len() as u64,
     }))
 }
 
@@ -201,10 +200,7 @@ fn freed(view: &View) -> io::Result<BTreeSet<Segment>> {
         freed => return freed,
     }
     let named = view.directory(|row| Some(row.page()?.copy?.segment))?.rows;
-    let mut missing: BTreeSet<_> = named
-        .into_values()
-        .filter_map(|(_, segment)| segment)
-        .collect();
+    let mut missing: BTreeSet<_> = named.into_values().map(|(_, segment)| segment).collect();
     for present in Segment::list(&view.folder)? {
         missing.remove(&present);
     }

@@ -30,7 +30,7 @@ pub fn take(
     time: u64,
 ) -> io::Result<Taken> {
     let is_duplicate = |row: &Row| row.page().is_some_and(|page| page.duplicate_of.is_some());
-    let directory = source.directory(is_duplicate)?;
+    let directory = source.directory(|row| Some(is_duplicate(row)))?;
     let mut taken = Taken {
         is_damaged: directory.damaged_bytes > 0,
         ..Taken::default()

@@ -31,12 +31,10 @@ pub fn write_pile(view: &View, copy: &Folder, orders: SyncOrders) -> io::Result<
         .into_iter()
         .filter(|(key, _)| marks.get(key) != Some(&false));
     let mut shown: Vec<_> = wanted
-        .filter_map(|(_, (position, page))| {
-            page.map(|(score, copy)| Shown {
-                position,
-                score,
-                copy,
-            })
+        .map(|(_, (position, (score, copy)))| Shown {
+            position,
+            score,
+            copy,
         })
         .collect();
     let readable = readable::write(view, copy, &mut shown, orders.name)?;

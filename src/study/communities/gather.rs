@@ -69,15 +69,10 @@ pub fn gather(
     let Some(view) = View::open(folder)? else {
         return Ok(gathered);
     };
-    let directory = view.directory(|_| ())?;
-    let target = |&key: &UrlKey| {
-        let end = directory.follow(key);
-        Some((
-            Edge::target_of(key),
-            *pages.get(&end).or(aliases.get(&end))?,
-        ))
-    };
-    let targets: HashMap<_, _> = directory.rows.keys().filter_map(target).collect();
+    let page_at = |url| pages.get(&url).or(aliases.get(&url)).copied();
+    let directory = view.directory(|row| page_at(row.key()).map(drop))?;
+    let target = |(url, end)| Some((Edge::target_of(url), page_at(end)?));
+    let targets: HashMap<_, _> = directory.ends().filter_map(target).collect();
     let (mut rows, mut done) = (view.rows(0), 0);
     while let Some((position, row)) = rows.read()? {
         let key = row.key();
