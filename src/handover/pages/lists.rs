@@ -15,6 +15,8 @@ pub const LISTS: &str = "lists";
 const PAGES_PER_LIST: usize = 200;
 /// Lists grow longer rather than more, since a folder on FAT32 has 65,536 entries for long names.
 const MAX_LISTS: usize = 5000;
+/// One list's rows lie all over the catalog, so reading for many at once unpacks far fewer frames.
+const ROWS_AT_ONCE: usize = 4000;
 const SHOWN_CONCEPTS: usize = 5;
 
 /// A page that the stick shows.
@@ -55,7 +57,7 @@ pub fn write(
     if count > 1 {
         copy.create_folder(LISTS)?;
     }
-    let name = escape(orders.name);
+    let (name, mut rows) = (escape(orders.name), Vec::new());
     for number in (1..=count).rev() {
         let up = if number == 1 { "" } else { "../" };
         let mut body = match number {
@@ -64,16 +66,20 @@ pub fn write(
                 "<nav><a href=\"../{INDEX}\">← {name}</a></nav><h1>{name}</h1><h2>Pages, continued</h2>\n"
             ),
         };
-        let pages = shown.iter().skip((number - 1) * length).take(length);
-        body += "<ol class=entries>\n";
-        view.each_row(
-            &pages.map(|page| page.position).collect::<Vec<_>>(),
-            |row| {
-                let link = readable.link(&row).map(|link| format!("{up}{link}"));
-                body += &item(&row, link, steering, best);
+        let (start, end) = ((number - 1) * length, shown.len().min(number * length));
+        if rows.is_empty() {
+            let first = number.saturating_sub(ROWS_AT_ONCE.div_ceil(length)) * length;
+            let positions: Vec<_> = shown[first..end].iter().map(|page| page.position).collect();
+            view.each_row(&positions, |row| {
+                rows.push(row);
                 io::Result::Ok(())
-            },
-        )?;
+            })?;
+        }
+        body += "<ol class=entries>\n";
+        for row in rows.split_off(rows.len().saturating_sub(end - start)) {
+            let link = readable.link(&row).map(|link| format!("{up}{link}"));
+            body += &item(&row, link, steering, best);
+        }
         body += &format!("</ol>\n{}{FOOTER}", pager(number, count, up));
         html::write(copy, &path(number), orders.name, &body)?;
     }
