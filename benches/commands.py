@@ -6,7 +6,8 @@
 A size is a generated site of so many pages, crawled whole. Files grow with it: a concept and ten
 triples for each page, and a paper for each hundred. Times are CPU seconds of one run, and the
 first use of an index pays for it. It fails if a time grows over twice as fast as the input, if one
-that should not grow at all grows threefold, or if a peak reaches 128 MB.
+that should not grow at all grows threefold, or if a peak reaches 128 MB. `links repair` holds its
+file whole, and may take five times the file's size besides.
 
 Left out are `service`, which is `crawl` and `links check` in turn, and requests to search engines.
 Needs GNU time.
@@ -32,6 +33,7 @@ from harness import Cost, subject_word, word
 from study import ontology
 
 MOST_MB = 128
+MOST_COPIES = 5
 MOST_OF_INPUT_GROWTH = 2.0
 MOST_FLAT_GROWTH = 3.0
 # Shorter times are mostly noise, and count as this in a ratio.
@@ -208,7 +210,8 @@ def main() -> int:
             print(f"{line[:49]:50}{times}{small[line].peak_mb:7.0f}{large.peak_mb:6.0f}", flush=True)
             if growth > (MOST_FLAT_GROWTH if line.startswith("=") else MOST_OF_INPUT_GROWTH * many / few):
                 missed.append(f"{line} takes {growth:.1f} times as long")
-            if large.peak_mb >= MOST_MB:
+            held_mb = Path("old.nt").stat().st_size / 2**20 if line.startswith("links repair") else 0
+            if large.peak_mb >= MOST_MB + MOST_COPIES * held_mb:
                 missed.append(f"{line} peaks at {large.peak_mb:.0f} MB")
     print("\n".join(f"missed: {fault}" for fault in missed) or "every target is met")
     return 1 if missed else 0

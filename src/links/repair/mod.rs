@@ -22,6 +22,7 @@ mod turtle;
 mod update;
 mod xml;
 
+use std::borrow::Cow;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -100,12 +101,13 @@ impl<'a> Repair<'a> {
     pub fn diff(&self, name: &str) -> String {
         let edits = self.edits.iter().map(|edit| (edit.at.clone(), &edit.text));
         let new = text::splice(self.text.text.as_bytes(), edits);
-        let marked = |text: &str| format!("{}{text}", self.text.mark());
-        patch::unified(
-            name,
-            &marked(&self.text.text),
-            &marked(&String::from_utf8_lossy(&new)),
-        )
+        let new = String::from_utf8_lossy(&new);
+        // Most files have no mark, and need no further copies.
+        let [old, new] = [&*self.text.text, &*new].map(|text| match self.text.mark() {
+            "" => Cow::Borrowed(text),
+            mark => Cow::Owned(format!("{mark}{text}")),
+        });
+        patch::unified(name, &old, &new)
     }
 }
 
