@@ -196,10 +196,12 @@ impl Log {
         Ok(values.damaged_bytes)
     }
 
-    /// Adds the whole frames of another log.
-    pub fn salvage(&mut self, damaged: &Self) -> io::Result<()> {
+    /// Adds the whole frames of another log whose values are sound.
+    pub fn salvage(&mut self, damaged: &Self, is_sound: fn(&[u8]) -> bool) -> io::Result<()> {
         let copy = |values: &[u8]| {
-            self.pending.extend_from_slice(values);
+            if is_sound(values) {
+                self.pending.extend_from_slice(values);
+            }
             self.seal()
         };
         damaged.each_frame(copy).map(drop)

@@ -16,8 +16,8 @@ use crate::links::follow::PRIVATE;
 use crate::links::watch::HEALTH;
 use crate::links::{DATABASES, EVENTS, EVENTS_FORMAT};
 use crate::pile::{
-    ADOPTED, ARCHIVE, CATALOG, CATALOG_FORMAT, FREED, Format, Log, Outcome, Pile, Role, STATE,
-    STEERING, STEERING_FORMAT, Segment, View, freed_segments, note_freed,
+    ADOPTED, ARCHIVE, CATALOG, CATALOG_FORMAT, Entry, FREED, Format, Log, Outcome, Pile, Role,
+    STATE, STEERING, STEERING_FORMAT, Segment, View, freed_segments, note_freed,
 };
 use crate::settings::{Keep, SETTINGS, Settings};
 use crate::storage::{Folder, SpoolPool};
@@ -66,10 +66,10 @@ pub fn repair(
     }
     remove_derived(folder, findings)?;
     if findings.blames(STEERING) {
-        salvage(folder, STEERING, STEERING_FORMAT)?;
+        salvage(folder, STEERING, STEERING_FORMAT, |_| true)?;
     }
     if findings.blames(EVENTS) {
-        salvage(folder, EVENTS, EVENTS_FORMAT)?;
+        salvage(folder, EVENTS, EVENTS_FORMAT, |_| true)?;
     }
     for name in DATABASES
         .iter()
@@ -101,6 +101,7 @@ pub fn repair(
         }
         forget_merged_catalog(folder)?;
         mend_header(folder, CATALOG, CATALOG_FORMAT)?;
+        drop_senseless_frames(folder)?;
         let view = View::open(folder)?.context("the catalog has vanished")?;
         records = inventory.rewrite_catalog(&view, &freed(&view)?)?;
     }
@@ -110,10 +111,10 @@ pub fn repair(
         pile.commit(pile.state.time)?;
     }
     if has_lost_links && !findings.blames(BACKLOG) {
-        salvage(folder, BACKLOG, BACKLOG_FORMAT)?;
+        salvage(folder, BACKLOG, BACKLOG_FORMAT, |_| true)?;
     }
     if has_torn_outbox {
-        salvage(folder, OUTBOX, OUTBOX_FORMAT)?;
+        salvage(folder, OUTBOX, OUTBOX_FORMAT, |_| true)?;
     }
     remove_mail(folder, findings, has_lost_links)?;
     let settings = Settings::load(folder)?.unwrap_or_default();
@@ -181,14 +182,41 @@ fn keep_aside(folder: &Folder, name: &str) -> io::Result<()> {
     )
 }
 
-fn salvage(folder: &Folder, name: &str, format: Format) -> io::Result<()> {
+/// A frame can have a right checksum and yet hold nonsense, if memory failed or it was forged.
+fn drop_senseless_frames(folder: &Folder) -> io::Result<()> {
+    let mut is_sound = true;
+    if let Some(catalog) = Log::read(folder, CATALOG, CATALOG_FORMAT)? {
+        catalog.each_frame(|values| {
+            is_sound &= are_entries(values);
+            Ok(())
+        })?;
+    }
+    if is_sound {
+        return Ok(());
+    }
+    salvage(folder, CATALOG, CATALOG_FORMAT, are_entries)
+}
+
+fn are_entries(mut values: &[u8]) -> bool {
+    while let Ok((_, rest)) = postcard::take_from_bytes::<Entry>(values) {
+        values = rest;
+    }
+    values.is_empty()
+}
+
+fn salvage(
+    folder: &Folder,
+    name: &str,
+    format: Format,
+    is_sound: fn(&[u8]) -> bool,
+) -> io::Result<()> {
     if name != BACKLOG {
         keep_aside(folder, name)?;
     }
     mend_header(folder, name, format)?;
     let mut whole = Log::draft(folder, name, format)?;
     if let Some(damaged) = Log::read(folder, name, format)? {
-        whole.salvage(&damaged)?;
+        whole.salvage(&damaged, is_sound)?;
     }
     whole.publish(folder, name)
 }

@@ -12,7 +12,7 @@ use ppmd_rust::{Ppmd7Decoder, Ppmd7Encoder};
 
 use super::names::name;
 use super::{Compiled, END, Section, u32_at};
-use crate::ontology::{Attribute, ConceptId, Ontology, Relation, Value};
+use crate::ontology::{Attribute, Axiom, ConceptId, Ontology, Relation, RelationTypeId, Value};
 
 /// Many times the largest vocabulary that fits a small machine's memory.
 const MAX_PLAIN_BYTES: u32 = 1 << 30;
@@ -121,7 +121,42 @@ pub(super) fn read(compiled: &Compiled) -> Option<Ontology> {
         };
         restore(text, stored);
     });
-    is_whole.then_some(ontology)
+    (is_whole && refers_within(&mut ontology)).then_some(ontology)
+}
+
+/// Whether each number in it stands for a concept, relation type or node that it has.
+fn refers_within(ontology: &mut Ontology) -> bool {
+    let (concepts, nodes) = (ontology.concepts.len(), ontology.nodes.len());
+    let is_concept = |id: ConceptId| id.index() < concepts;
+    let mut is_within = true;
+    ontology.for_each_attribute_list(|attributes| {
+        is_within &= attributes.iter().all(|attribute| match attribute.value {
+            Value::Concept(id) => is_concept(id),
+            Value::Node(node) => (node as usize) < nodes,
+            Value::Text { .. } | Value::Iri(_) => true,
+        });
+    });
+    let is_kind = |id: RelationTypeId| (id.0 as usize) < ontology.relation_types.len();
+    let is_axiom = |axiom: &Axiom| match *axiom {
+        Axiom::Equivalent(one, other) | Axiom::Disjoint(one, other) => {
+            is_concept(one) && is_concept(other)
+        }
+        Axiom::Excludes { concept, by } => concept.is_none_or(is_concept) && is_concept(by),
+        Axiom::Transitive(kind) | Axiom::Symmetric(kind) => is_kind(kind),
+        Axiom::Inverse(one, other) | Axiom::Subtype(one, other) => is_kind(one) && is_kind(other),
+        Axiom::Domain(kind, class) | Axiom::Range(kind, class) => {
+            is_kind(kind) && is_concept(class)
+        }
+    };
+    let is_relation = |it: &Relation| is_concept(it.from) && is_kind(it.kind) && is_concept(it.to);
+    let mut broader = ontology
+        .concepts
+        .iter()
+        .flat_map(|it| it.broader.iter().copied());
+    is_within
+        && broader.all(is_concept)
+        && ontology.relations.iter().all(is_relation)
+        && ontology.axioms.iter().all(is_axiom)
 }
 
 /// Puts for the start that each text shares with the one before it a byte with its length.

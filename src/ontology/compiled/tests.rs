@@ -315,3 +315,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_reference_to_no_concept_is_damage() {
+    let mut ontology = crate::ontology::Ontology::default();
+    let mut tern = crate::ontology::Concept::new("tern", "en", 1.0);
+    tern.broader.push(ConceptId(7));
+    ontology.add(tern);
+    let compiled = Compiled::new(ontology.compile()).unwrap();
+    assert_eq!(compiled.decompile(), Err(FormatError::Damaged));
+}

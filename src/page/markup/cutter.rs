@@ -45,6 +45,8 @@ pub struct Cutter<'a, 'tree> {
 
 impl<'a, 'tree> Cutter<'a, 'tree> {
     pub fn new(window: &'a mut Window, tree: &'a mut (dyn Tree + 'tree), is_xml: bool) -> Self {
+        // Where windows end must not depend on the last page.
+        window.keeps_inline_tags = false;
         Self {
             window,
             tree,
