@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use argh::{ArgsInfo, FromArgs};
+use foldhash::HashSet;
 use serde_json::json;
 
 use super::arguments::{Mistake, choice};
@@ -18,14 +19,15 @@ use crate::engines::{
     self, Access, Gathered, Keys, MAX_PAGES, Medium, Merged, Merger, Moment, Plan, Search,
     Surroundings,
 };
+use crate::net::Reach;
 use crate::ontology::Compiled;
 use crate::paper::{self, PaperError};
-use crate::settings::Settings;
+use crate::settings::{PUBLIC_ONLY, Settings};
 use crate::storage::{Disk, Folder, SpoolPool};
 
 /// The address comes before any text that might hold another, so that `--seeds` finds it.
 const RESULT_COLUMNS: &[&str] = &[
-    "score", "url", "title", "doi", "access", "engines", "queries", "snippet", "media",
+    "score", "url", "title", "doi", "access", "engines", "queries", "snippet", "media", "reach",
 ];
 const QUERY_COLUMNS: &[&str] = &["engine", "origin", "query"];
 
@@ -116,7 +118,11 @@ impl Seeds {
         plan.cited()
             .iter()
             .for_each(|hit| merger.add(hit.clone(), "paper", "its references"));
+        let mut trusted = HashSet::default();
         for answer in gathered.answers {
+            if answer.reach == Reach::Any {
+                trusted.extend(answer.hits.iter().map(|hit| hit.url.clone()));
+            }
             let query = search.inquiries()[answer.inquiry].query.to_string();
             answer
                 .hits
@@ -133,7 +139,7 @@ impl Seeds {
                 unwanted.len()
             ));
         }
-        self.list(&works)
+        self.list(&works, &trusted)
     }
 
     /// The pile's settings or the usual ones, changed by the options, and the folder of the files that they name.
@@ -240,11 +246,17 @@ impl Seeds {
         engines::gather(search, plan, self.pages, world)
     }
 
-    fn list(&self, works: &[Merged]) -> Result<()> {
+    /// `trusted` has what engines on the private network gave. The other addresses are marked, and
+    /// not looked up here, since a name may resolve to something else by the time it is crawled.
+    fn list(&self, works: &[Merged], trusted: &HashSet<String>) -> Result<()> {
+        let mark = |url: &str| (!trusted.contains(url)).then_some(PUBLIC_ONLY);
         if self.format == Format::Table {
             let mut out = stdout();
             for Merged { hit, .. } in works {
-                writeln!(out, "{}  # {}", hit.url, printable(&hit.title))?;
+                let mark = mark(&hit.url)
+                    .map(|mark| format!("{mark} "))
+                    .unwrap_or_default();
+                writeln!(out, "{}  # {mark}{}", hit.url, printable(&hit.title))?;
             }
             return Ok(out.flush()?);
         }
@@ -263,7 +275,7 @@ impl Seeds {
             listing.row(&json!({
                 "url": hit.url, "title": hit.title, "score": (f64::from(*score) * 1000.0).round() / 1000.0,
                 "doi": hit.doi, "access": hit.access, "engines": engines, "queries": queries,
-                "snippet": hit.snippet, "media": hit.media,
+                "snippet": hit.snippet, "media": hit.media, "reach": mark(&hit.url),
             }))?;
         }
         Ok(listing.finish()?)

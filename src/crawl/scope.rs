@@ -5,8 +5,8 @@ use std::io;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::pile::{Outcome, Role, Row, Steering, host_and_port, without_scheme};
-use crate::settings::{Range, Settings, read_seeds};
+use crate::pile::{Outcome, Role, Row, Steering, Trail, host_and_port, without_scheme};
+use crate::settings::{Range, Seed, Settings, read_seeds};
 use crate::storage::Folder;
 
 /// The most starting points whose redirects widen the scope.
@@ -31,20 +31,29 @@ pub fn each_start(
     folder: &Folder,
     settings: &Settings,
     steering: &Steering,
-    mut each: impl FnMut(&str, Role) -> io::Result<()>,
+    mut each: impl FnMut(&str, Trail) -> io::Result<()>,
 ) -> io::Result<()> {
     settings
         .example_urls()
-        .try_for_each(|url| each(url, Role::Example))?;
+        .try_for_each(|url| each(url, Trail::start(Role::Example)))?;
     let seeds = settings.seeds.iter().map(String::as_str);
     seeds
         .chain(steering.seeds.in_force())
-        .try_for_each(|url| each(url, Role::Seed))?;
+        .try_for_each(|url| each(url, Trail::start(Role::Seed)))?;
     for name in &settings.seed_files {
         let missing = || io::Error::other(format!("{} is missing", folder.describe(name)));
         read_seeds(
             folder.read(name)?.ok_or_else(missing)?.reader(0),
-            |_, seed| seed.map_or(Ok(()), |url| each(url.as_str(), Role::Seed)),
+            |_, seed| match seed {
+                Ok(Seed { url, reach }) => each(
+                    url.as_str(),
+                    Trail {
+                        reach,
+                        ..Trail::start(Role::Seed)
+                    },
+                ),
+                Err(_) => Ok(()),
+            },
         )?;
     }
     Ok(())

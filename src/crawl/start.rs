@@ -189,9 +189,9 @@ impl<'a> Crawl<'a> {
                 &folder,
                 settings,
                 &Steering::read(&folder)?,
-                |url, role| match role {
+                |url, trail| match trail.role {
                     Role::Example => Ok(()),
-                    _ => self.plant(url, role),
+                    _ => self.plant(url, trail),
                 },
             )?;
             self.pile.state.applied.seeds = seeds;
@@ -199,7 +199,7 @@ impl<'a> Crawl<'a> {
             // A user who runs the command again expects a seed that failed to be tried again.
             for url in &settings.seeds {
                 if !self.is_foreign(url) {
-                    self.plant(url, Role::Seed)?;
+                    self.plant(url, Trail::start(Role::Seed))?;
                 }
             }
         }
@@ -214,8 +214,7 @@ impl<'a> Crawl<'a> {
     }
 
     /// Adds a starting point, unless it has been one before and its site could answer.
-    pub(super) fn plant(&mut self, url: &str, role: Role) -> io::Result<()> {
-        let trail = Trail::start(role);
+    pub(super) fn plant(&mut self, url: &str, trail: Trail) -> io::Result<()> {
         match self.pile.catalog.find(UrlKey::of(url))? {
             // An off-topic page whose links were not followed is worth more as a seed.
             Some(row) if !row.trail.role.is_start() && row.stored_page().is_none() => {
@@ -228,6 +227,12 @@ impl<'a> Crawl<'a> {
                     ..
                 },
             ) => self.fetch_again(row),
+            Some(
+                row @ Row {
+                    outcome: Outcome::Skipped(Skip::PrivateAddress, _),
+                    ..
+                },
+            ) if trail.reach > row.trail.reach => self.fetch_again(Row { trail, ..row }),
             Some(row) if row.outcome != Outcome::Waiting => Ok(()),
             _ => self.add_start(url, trail),
         }

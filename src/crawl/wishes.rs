@@ -79,7 +79,7 @@ impl Crawl<'_> {
         }
         for (url, holds) in seeds {
             if holds {
-                self.plant(&url, Role::Seed)?;
+                self.plant(&url, Trail::start(Role::Seed))?;
             } else {
                 self.unwatch(UrlKey::of(&url))?;
             }

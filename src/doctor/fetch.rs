@@ -26,8 +26,9 @@ const LOG_IN: &str =
 pub fn first_sites(folder: &Folder, settings: &Settings) -> io::Result<Vec<Url>> {
     let steering = Steering::read(folder)?;
     let (scope, mut sites) = (Scope::new(folder, settings, &steering)?, Vec::<Url>::new());
-    each_start(folder, settings, &steering, |start, _| {
-        if sites.len() < MAX_SITES && !scope.excludes_host(start) {
+    each_start(folder, settings, &steering, |start, trail| {
+        // They are asked with no guard on their addresses, so only those that the user chose will do.
+        if trail.reach == Reach::Any && sites.len() < MAX_SITES && !scope.excludes_host(start) {
             let is_new = |url: &Url| sites.iter().all(|site| site.origin() != url.origin());
             sites.extend(Url::parse(start).ok().filter(is_new));
         }

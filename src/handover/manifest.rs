@@ -6,7 +6,7 @@ use std::io;
 use super::copy::{Extent, NOT_KEPT, reopen};
 use crate::pile::{CATALOG, Format, Log, STATE, Segment, freed_segments};
 use crate::settings::SETTINGS;
-use crate::storage::Folder;
+use crate::storage::{Folder, stays_within};
 
 /// The folder of a stick that holds the copies.
 pub const HARVEST: &str = "haypile-harvest";
@@ -45,7 +45,9 @@ impl Manifest {
             manifest.pile_name = pile_name;
             manifest.files.insert(file, extent);
         }
-        Ok((values.damaged_bytes() == 0).then_some(manifest))
+        let is_sound =
+            values.damaged_bytes() == 0 && manifest.files.keys().all(|name| stays_within(name));
+        Ok(is_sound.then_some(manifest))
     }
 
     pub fn create(copy: &Folder) -> io::Result<()> {

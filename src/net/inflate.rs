@@ -130,7 +130,7 @@ impl<R: Read> Read for Decoded<'_, R> {
             }
             Ok(_) => (
                 ErrorKind::FileTooLarge,
-                "the decoded body is over the limit",
+                "it unpacks to more than the size limit",
             ),
             Err(error) => match error.kind() {
                 ErrorKind::UnexpectedEof => (error.kind(), "the compressed body is cut off"),

@@ -2,9 +2,10 @@
 
 use biblatex::{Bibliography, ChunksExt, Entry, ParseError, RawBibliography};
 use biblib::{Citation, CitationParser, RisParser};
+use regex_lite::Captures;
 
 use super::front::{authors, keywords};
-use super::line::tidy;
+use super::line::{is_han, tidy};
 use super::outline::{Outline, Reading};
 use super::{Paper, PaperError, references};
 use crate::page::Zone;
@@ -96,10 +97,36 @@ pub fn read_ris(text: &str) -> Result<Reading, PaperError> {
     // A file that passed through an e-mail or a word processor has other spaces and dashes.
     let text = text.replace('\r', "\n");
     let text = pattern!(r"(?m)^([A-Z][A-Z\d])[ \t\xa0]+[-–—][ \xa0]?").replace_all(&text, "$1  - ");
+    let text = pattern!(r"(?m)^(A[U1-4]  - )(.*)").replace_all(&text, |line: &Captures| {
+        let names: Vec<_> = pattern!(";| & | and ")
+            .split(&line[2])
+            .map(with_comma)
+            .collect();
+        format!("{}{}", &line[1], names.join("; "))
+    });
     let citations = RisParser::new()
         .parse(&text)
         .map_err(|error| damaged("RIS", error))?;
     gather(citations.into_iter().map(ris_work).collect(), "RIS")
+}
+
+/// A name as "family, given". The RIS parser would take the first word of any other for the family's.
+fn with_comma(name: &str) -> String {
+    let name = tidy(name);
+    let are_initials = |word: &str| {
+        let letters = word.replace(['.', '-'], "");
+        letters.chars().all(char::is_uppercase) && letters.chars().count() <= 3
+    };
+    let words: Vec<_> = name.split(' ').collect();
+    let family_words = words.iter().rposition(|word| !are_initials(word));
+    let (family, initials) = words.split_at(family_words.map_or(words.len(), |last| last + 1));
+    match name.split(',').collect::<Vec<_>>()[..] {
+        [family, given, suffix] => format!("{family} {},{given}", suffix.trim()),
+        [_] if !name.is_empty() && !name.contains(is_han) => {
+            format!("{}, {}", family.join(" "), initials.join(" "))
+        }
+        _ => name,
+    }
 }
 
 fn damaged(place: &str, cause: impl ToString) -> PaperError {

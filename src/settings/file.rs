@@ -9,8 +9,17 @@ use crate::storage::Folder;
 
 /// The file's name.
 pub const SETTINGS: &str = "haypile.toml";
+/// Room for some 100,000 seeds; more belong in a file of their own.
+const MAX_SETTINGS_BYTES: u64 = 16 << 20;
 
 fn read_text(folder: &Folder) -> Result<Option<String>> {
+    let bytes = folder.read(SETTINGS)?.map_or(Ok(0), |file| file.size())?;
+    ensure!(
+        bytes <= MAX_SETTINGS_BYTES,
+        "{} is larger than {} MiB",
+        folder.describe(SETTINGS),
+        MAX_SETTINGS_BYTES >> 20
+    );
     let text = folder
         .read_all(SETTINGS)?
         .map(String::from_utf8)

@@ -9,6 +9,7 @@ use url::Url;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::parse_address;
+use crate::net::Reach;
 use crate::storage::Folder;
 
 /// The folder of copies.
@@ -16,6 +17,16 @@ pub const INPUTS: &str = "inputs";
 /// No larger file is taken.
 const MAX_INPUT_BYTES: u64 = 1 << 30;
 const MAX_LINE_BYTES: u64 = 64 * 1024;
+/// Marks a row whose address a stranger chose. No URL holds it, since it has a space.
+pub const PUBLIC_ONLY: &str = "[public only]";
+
+/// One row of a list of starting points.
+pub struct Seed {
+    /// The address.
+    pub url: Url,
+    /// What its name may resolve to: anything, unless the row has [`PUBLIC_ONLY`].
+    pub reach: Reach,
+}
 
 /// Copies a file into the pile, under a name that depends on its content, and gives that name.
 pub fn keep_input(folder: &Folder, path: &Path) -> Result<String> {
@@ -75,10 +86,10 @@ pub fn input_name(path: &str) -> String {
 /// its URL or what is wrong with it. Other columns, as a spreadsheet has them, are passed over.
 pub fn read_seeds(
     list: impl Read,
-    mut each: impl FnMut(usize, Result<Url>) -> io::Result<()>,
+    mut each: impl FnMut(usize, Result<Seed>) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut list = BufReader::new(DecodeReaderBytes::new(list));
-    let (mut line, mut is_first, mut separator) = (Vec::new(), true, None);
+    let (mut line, mut opening, mut separator) = (Vec::new(), Opening::FirstRow, None);
     for number in 1.. {
         line.clear();
         let count = list
@@ -105,21 +116,41 @@ pub fn read_seeds(
                 .all(|letter| letter.is_whitespace() || ",;\"".contains(letter));
             if !is_blank && !row.trim_start().starts_with('#') {
                 let row = row.trim();
-                if std::mem::take(&mut is_first) {
-                    separator = separator_in(row);
-                    if separator.is_some() && address_in(row, separator).is_err() {
-                        // The names of the columns.
+                if opening != Opening::Over {
+                    let own = separator_in(row);
+                    let may_name_columns =
+                        opening == Opening::FirstRow || !row.contains(['.', '/']);
+                    opening = Opening::Headings;
+                    if address_in(row, separator.or(own)).is_ok() {
+                        (opening, separator) = (Opening::Over, separator.or(own));
+                    } else if own.is_some() && may_name_columns {
+                        separator = own;
                         continue;
                     }
                 }
-                each(number, address_in(row, separator))?;
+                let reach = match row.contains(PUBLIC_ONLY) {
+                    true => Reach::Public,
+                    false => Reach::Any,
+                };
+                each(
+                    number,
+                    address_in(row, separator).map(|url| Seed { url, reach }),
+                )?;
             }
         }
     }
     Ok(())
 }
 
-/// What parts the columns, going by the first row. An address can hold these signs too, so they
+/// How far a list has got through the title and the names of columns that may head it.
+#[derive(PartialEq)]
+enum Opening {
+    FirstRow,
+    Headings,
+    Over,
+}
+
+/// What parts the columns, going by one row. An address can hold these signs too, so they
 /// count only before one, or before what no address would have after one.
 fn separator_in(row: &str) -> Option<char> {
     let at = row.find([',', ';', '\t'])?;
@@ -167,8 +198,8 @@ mod tests {
 
     fn read(list: &[u8]) -> Vec<Result<String, usize>> {
         let mut found = Vec::new();
-        let each = |line, seed: Result<Url>| {
-            found.push(seed.map(String::from).map_err(|_| line));
+        let each = |line, seed: Result<Seed>| {
+            found.push(seed.map(|seed| seed.url.into()).map_err(|_| line));
             Ok(())
         };
         read_seeds(list, each).unwrap();
@@ -200,6 +231,8 @@ mod tests {
             "http://a.test/x,,",
             "http://a.test/x,Maps",
             "url;title\nhttp://a.test/x;maps",
+            "sep=;\nurl;title\nhttp://a.test/x;maps",
+            "Places, 2031\n\nWhere;What\nurl;title\nhttp://a.test/x;maps",
             ";;\rhttp://a.test/x\r",
         ] {
             assert_eq!(

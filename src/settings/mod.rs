@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 pub use self::address::{parse_address, parse_host};
 pub use self::budget::{Budget, Hours};
 pub use self::file::SETTINGS;
-pub use self::inputs::{INPUTS, input_name, keep_input, keep_stream, read_seeds};
+pub use self::inputs::{
+    INPUTS, PUBLIC_ONLY, Seed, input_name, keep_input, keep_stream, read_seeds,
+};
 pub use self::server::{ExposedPassword, Login, SERVER_VARIABLE, Server};
 pub use self::watching::Watching;
 use crate::engines::{Keys, Manners, SearchSettings};
@@ -240,6 +242,19 @@ impl Settings {
         const SEGMENTS_PER_BUDGET: u64 = 8;
         let budget = self.budget.storage_mb.map_or(u64::MAX, Budget::bytes);
         (u64::from(self.segment_mb) << 20).min(budget / SEGMENTS_PER_BUDGET)
+    }
+
+    /// Forgets each file that it names, unless `is_kept` says otherwise.
+    pub fn retain_files(&mut self, mut is_kept: impl FnMut(&str) -> bool) {
+        for names in [&mut self.examples, &mut self.watch.rdf] {
+            names.retain(|name| is_url(name) || is_kept(name));
+        }
+        for names in [&mut self.seed_files, &mut self.watch.lists] {
+            names.retain(|name| is_kept(name));
+        }
+        for name in [&mut self.ca_file, &mut self.ontology] {
+            name.take_if(|name| !is_kept(name));
+        }
     }
 
     /// The examples that are URLs.

@@ -2,8 +2,8 @@
 
 use std::fs::{self, OpenOptions, TryLockError};
 use std::io;
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use embedded_io::SeekFrom;
@@ -31,7 +31,8 @@ impl Disk {
         }
     }
 
-    /// A tree that anyone may have prepared, as on a stick: links, pipes and devices are refused.
+    /// A tree that anyone may have prepared, as on a stick: links, pipes, devices and names that
+    /// lead out of it are refused.
     pub fn foreign(root: impl Into<PathBuf>) -> Self {
         Self {
             root: root.into(),
@@ -40,6 +41,10 @@ impl Disk {
     }
 
     fn path(&self, name: &str) -> io::Result<PathBuf> {
+        if self.is_foreign && !stays_within(name) {
+            let message = "the name leads out of its folder, and is not followed";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+        }
         let path = self.root.join(name);
         let steps = Path::new(name).components().count();
         for step in path
@@ -81,6 +86,20 @@ impl Disk {
     }
 }
 
+/// Whether a name is relative, and never climbs.
+pub fn stays_within(name: &str) -> bool {
+    let descends = |step| matches!(step, Component::Normal(_) | Component::CurDir);
+    Path::new(name).components().all(descends)
+}
+
+/// Opening a pipe would otherwise wait for a writer, for ever.
+fn readable(path: &Path) -> io::Result<fs::File> {
+    OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)
+}
+
 fn writable(path: &Path) -> io::Result<fs::File> {
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true).truncate(false);
@@ -91,7 +110,7 @@ impl Storage for Disk {
     fn open(&self, name: &str, access: Access) -> io::Result<Box<dyn Medium>> {
         let path = self.path(name)?;
         let file = match access {
-            Access::Read => fs::File::open(path)?,
+            Access::Read => readable(&path)?,
             Access::Write => writable(&path)?,
         };
         Ok(Box::new(DiskFile { file, position: 0 }))

@@ -11,7 +11,7 @@ mod window;
 use std::io;
 use std::rc::Rc;
 
-pub use disk::{Disk, Lock};
+pub use disk::{Disk, Lock, stays_within};
 pub use file::{File, FileReader, FileWriter};
 pub use spool::{Spool, SpoolPool, SpoolReader};
 

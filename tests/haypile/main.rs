@@ -14,6 +14,7 @@ mod finding;
 mod fleet;
 mod following;
 mod formats;
+mod hostile;
 mod indexing;
 mod kills;
 mod learning;

@@ -320,12 +320,17 @@ fn each_unreadable_file_gets_a_row_with_its_reason() {
     }
 }
 
-#[test]
-fn a_pdf_that_needs_too_much_memory_stops_only_its_reader() {
+/// A small PDF that unpacks to 300 MiB.
+pub fn swollen_pdf() -> Vec<u8> {
     let mut packer = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
     let spaces = vec![b' '; 1 << 20];
     (0..300).for_each(|_| packer.write_all(&spaces).unwrap());
-    let swollen = pdf_with(&[&packer.finish().unwrap()], "/Filter /FlateDecode", "");
+    pdf_with(&[&packer.finish().unwrap()], "/Filter /FlateDecode", "")
+}
+
+#[test]
+fn a_pdf_that_needs_too_much_memory_stops_only_its_reader() {
+    let swollen = swollen_pdf();
     let rows = rows(
         &[("swollen.pdf", &swollen), ("next.txt", b"Old letters")],
         &[],
@@ -403,6 +408,27 @@ fn one_entry_is_a_paper_and_several_are_references() {
         let row = read(name, entry.repeat(2));
         assert_eq!(row["title"], "");
         assert_eq!(cited(&row, "doi"), json!(["10.5555/ink", "10.5555/ink"]));
+    }
+}
+
+#[test]
+fn a_ris_author_is_read_in_any_order() {
+    for (typed, names) in [
+        ("Ana Ruiz", json!(["Ana Ruiz"])),
+        ("Bo van Dijk; A. B. Li", json!(["Bo van Dijk", "A. B. Li"])),
+        (
+            "van Dijk BJ and Li A. B.",
+            json!(["BJ van Dijk", "A. B. Li"]),
+        ),
+        ("Ruiz, Ana, Jr.", json!(["Ana Ruiz Jr."])),
+        (
+            "World Health Organization",
+            json!(["World Health Organization"]),
+        ),
+        ("王 小明", json!(["王小明"])),
+    ] {
+        let entry = format!("TY  - JOUR\nTI  - Ink\nAU  - {typed}\nER  - \n");
+        assert_eq!(read("ink.ris", entry)["authors"], names);
     }
 }
 

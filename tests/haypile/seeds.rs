@@ -145,6 +145,52 @@ fn a_crawl_reads_back_every_form_of_the_list() {
 }
 
 #[test]
+fn a_strangers_name_for_a_private_address_is_not_trusted_for_being_in_the_list() {
+    let site = Server::start(|_| Response::html(article(BIRDS, 0, "")));
+    // Without a site that answers, a private address would be taken for a captive portal's doing.
+    let sound = Server::start_on("127.0.2.1", |_| Response::html(article(BIRDS, 1, "")));
+    // It has the form of a public name, and resolves to loopback with no name server.
+    let cited = site.url_as("papers.localhost", "/ink");
+    let engine = Server::start(|_| results([]));
+    let engine = format!("searxng={}", engine.url("/"));
+    let user = User::new();
+    user.write(
+        "a.bib",
+        PAPER.replace("keywords", &format!("url={{{cited}}}, keywords")),
+    );
+    let is_refused = |pile| user.rows(&["status", pile])[0]["skipped"]["private_address"] == 1;
+    for format in ["csv", "jsonl", "table"] {
+        let words = [
+            "seeds",
+            "a.bib",
+            "--delay-ms",
+            "0",
+            "--engine",
+            &engine,
+            "--format",
+            format,
+        ];
+        user.write("list", user.run(&words));
+        user.gather(format, &sound.url("/"), &["--seeds", "list"]);
+        assert!(is_refused(format), "{format}");
+    }
+    user.folder("board");
+    user.folder("stick/haypile");
+    user.write(
+        "stick/haypile/seeds.txt",
+        user.read("list") + &sound.url("/"),
+    );
+    user.write("stick/haypile/terms.txt", "heron");
+    user.run(&["sync", "--all", "board", "stick"]);
+    user.run(&["crawl", "board/harvest", "--delay-ms", "0"]);
+    assert!(is_refused("board/harvest"));
+    assert_eq!(site.connections(), 0);
+
+    user.gather("table", &cited, &[]);
+    assert!(user.urls("table").contains(&cited));
+}
+
+#[test]
 fn a_killed_search_goes_on_at_its_page() {
     let (release, released) = std::sync::mpsc::channel::<()>();
     let released = std::sync::Mutex::new(released);

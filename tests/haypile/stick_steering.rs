@@ -62,6 +62,30 @@ fn instructions_are_read_as_typed_and_followed_once() {
 }
 
 #[test]
+fn terms_may_come_from_a_spreadsheet() {
+    for (sheet, terms) in [
+        (
+            "sep=,\r\n\"heron\"\r\n\"bird, wading\"\r\n-golf\r\n",
+            ["heron", "bird, wading", "-golf"],
+        ),
+        (
+            "Term;Weight;Remarks\nheron;2,5;ask\nstork;;\negret;1;\n",
+            ["heron^2.5", "stork", "egret"],
+        ),
+    ] {
+        let user = User::new();
+        user.folder("board");
+        user.folder("stick/haypile");
+        user.write("stick/haypile/seeds.txt", "http://127.0.0.1:9/");
+        user.write("stick/haypile/terms.csv", sheet);
+        user.run(&["sync", "--all", "board", "stick"]);
+        let settings: haypile::settings::Settings =
+            toml_edit::de::from_str(&user.read("board/harvest/haypile.toml")).unwrap();
+        assert_eq!(settings.terms, terms);
+    }
+}
+
+#[test]
 fn a_running_crawl_takes_up_a_sticks_seed() {
     let (user, site, other) = (User::new(), chain(100_000, 0), chain(1, 0));
     let _crawl = user.start(&[

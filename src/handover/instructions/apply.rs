@@ -10,7 +10,7 @@ use super::Instructions;
 use crate::handover::copy;
 use crate::ontology::MAX_EXAMPLES;
 use crate::pile::{Format, Log, Wish, steer};
-use crate::settings::{Keep, Settings, is_url, keep_stream};
+use crate::settings::{Keep, PUBLIC_ONLY, Settings, keep_stream};
 use crate::storage::Folder;
 
 const LEDGER: &str = "from-sticks";
@@ -69,6 +69,7 @@ impl Instructions {
         ensure!(
             has_page
                 || !self.seeds.is_empty()
+                || !self.public_seeds.is_empty()
                 || !settings.seeds.is_empty()
                 || !settings.examples.is_empty()
                 || !settings.search.engines.is_empty(),
@@ -89,12 +90,28 @@ impl Instructions {
     /// The stick's settings, less any names of files, which would be files of the board.
     fn first_settings(&self) -> Settings {
         let mut settings = self.settings.clone().unwrap_or_default();
-        settings.examples.retain(|example| is_url(example));
-        (settings.seed_files, settings.ca_file, settings.ontology) = Default::default();
+        settings.retain_files(|_| false);
         if self.ontology.is_none() {
             settings.branches.clear();
         }
         settings
+    }
+
+    /// A wish cannot limit a seed's reach, so these become a file of seeds. Gives how many are new.
+    fn keep_public_seeds(
+        &self,
+        pile: &Folder,
+        ledger: &mut Ledger,
+        settings: &mut Settings,
+    ) -> Result<u64> {
+        let is_new = |url: &&String| ledger.is_news("public seed", url, true);
+        let new = self.public_seeds.iter().filter(is_new);
+        let rows: Vec<_> = new.map(|url| format!("{url}  # {PUBLIC_ONLY}\n")).collect();
+        if !rows.is_empty() {
+            let name = keep_stream(pile, &mut rows.concat().as_bytes(), "seeds.txt".as_ref())?;
+            settings.seed_files.push(name);
+        }
+        Ok(rows.len() as u64)
     }
 
     /// Adds what is new to a pile's steering log and settings, or starts a pile in an empty folder.
@@ -154,6 +171,7 @@ impl Instructions {
             wishes.push(Wish::Seed(url.clone(), true));
             followed.seeds += 1;
         }
+        followed.seeds += self.keep_public_seeds(pile, &mut ledger, &mut settings)?;
         for (url, &mark) in self
             .marks
             .iter()

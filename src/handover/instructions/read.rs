@@ -1,16 +1,17 @@
 //! Reads a folder of instructions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 
 use super::README;
-use crate::ontology::TopicBuilder;
+use crate::net::Reach;
+use crate::ontology::{Axiom, Label, TopicBuilder};
 use crate::settings::{SETTINGS, Settings, read_seeds};
 use crate::storage::{File, Folder};
-use crate::thesaurus::Recipe;
+use crate::thesaurus::{self, Recipe};
 
 const MAX_LIST_BYTES: u64 = 16 << 20;
 const MAX_EXAMPLE_BYTES: u64 = 256 << 20;
@@ -26,6 +27,8 @@ pub struct Instructions {
     pub(super) files: Vec<(String, File)>,
     pub(super) terms: Vec<String>,
     pub(super) seeds: Vec<String>,
+    /// Seeds that must not lead to a private address.
+    pub(super) public_seeds: Vec<String>,
     pub(super) marks: BTreeMap<String, bool>,
     /// What a new pile starts from.
     pub(super) settings: Option<Settings>,
@@ -65,7 +68,7 @@ fn kind_of(name: &str) -> (String, String) {
 impl Instructions {
     /// Whether nothing is asked that would change a pile's topic or links.
     pub fn is_empty(&self) -> bool {
-        let lists = [&self.examples, &self.terms, &self.seeds];
+        let lists = [&self.examples, &self.terms, &self.seeds, &self.public_seeds];
         lists.iter().all(|list| list.is_empty())
             && self.files.is_empty()
             && self.marks.is_empty()
@@ -157,8 +160,8 @@ impl Instructions {
         }
         // What Windows makes of a link that is dragged from a browser.
         let mut address = None;
-        read_seeds(file.reader(0), |_, url| {
-            address = address.take().or(url.ok());
+        read_seeds(file.reader(0), |_, seed| {
+            address = address.take().or(seed.ok().map(|seed| seed.url));
             Ok(())
         })?;
         self.examples
@@ -192,16 +195,24 @@ impl Instructions {
             "not read; save it as plain text (.txt)"
         );
         let list = open(folder, name, MAX_LIST_BYTES)?.reader(0);
-        let mut take = |number: usize, entry: Result<String>| {
-            if let Err(error) = entry.and_then(|entry| add(self, entry)) {
-                self.complain(&format!("{shown}, line {number}"), &error);
-            }
-        };
+        let place = |number: usize| format!("{shown}, line {number}");
         if kind != "term" {
-            return Ok(read_seeds(list, |number, url| {
-                take(number, url.map(String::from));
+            return Ok(read_seeds(list, |number, seed| {
+                let added = seed.and_then(|seed| match seed.reach {
+                    Reach::Public if kind == "seed" => {
+                        push(&mut self.public_seeds, seed.url.into())
+                    }
+                    _ => add(self, seed.url.into()),
+                });
+                added.unwrap_or_else(|error| self.complain(&place(number), &error));
                 Ok(())
             })?);
+        }
+        if extension.ends_with("sv") {
+            for term in terms_in_sheet(folder, name)? {
+                add(self, term).unwrap_or_else(|error| self.complain(shown, &error));
+            }
+            return Ok(());
         }
         let mut text = Vec::new();
         DecodeReaderBytes::new(list).read_to_end(&mut text)?;
@@ -209,7 +220,8 @@ impl Instructions {
         for (number, line) in (1..).zip(text.trim_start_matches('\u{FEFF}').split(['\n', '\r'])) {
             let term = line.trim().trim_end_matches([',', ';']);
             if !term.is_empty() && !term.starts_with('#') {
-                take(number, Ok(term.to_owned()));
+                add(self, term.to_owned())
+                    .unwrap_or_else(|error| self.complain(&place(number), &error));
             }
         }
         Ok(())
@@ -224,6 +236,27 @@ impl Instructions {
         );
         Ok(())
     }
+}
+
+/// Each term and synonym of a spreadsheet, with its row's weight or sign.
+fn terms_in_sheet(folder: &Folder, name: &str) -> Result<Vec<String>> {
+    let (sheet, mut terms) = (thesaurus::read(folder.describe(name).as_ref())?, Vec::new());
+    let against = sheet.axioms.iter().filter_map(|axiom| match *axiom {
+        Axiom::Excludes { concept: None, by } => Some(by),
+        _ => None,
+    });
+    let against: BTreeSet<_> = against.collect();
+    for (id, concept) in sheet.entries() {
+        for Label { text, .. } in &concept.labels {
+            match concept.weight {
+                _ if against.contains(&id) => terms.push(format!("-{text}")),
+                _ if !concept.is_in_topic() => {}
+                1.0 => terms.push(text.clone()),
+                weight => terms.push(format!("{text}^{weight}")),
+            }
+        }
+    }
+    Ok(terms)
 }
 
 fn push(list: &mut Vec<String>, entry: String) -> Result<()> {

@@ -20,9 +20,10 @@ use crate::crawl::TOPIC;
 use crate::fleet::{Ledger, unless_damaged};
 use crate::links::unite_events;
 use crate::links::watch::{HEALTH, WATCH, health};
+use crate::ontology::Compiled;
 use crate::pile::{ADOPTED, Applied, Phase, Pile, Tally, View, phrases};
 use crate::settings::{INPUTS, SETTINGS, Settings};
-use crate::storage::Folder;
+use crate::storage::{Folder, stays_within};
 
 const INDEX_BYTES: usize = 12 << 20;
 
@@ -176,6 +177,43 @@ fn topic_stamp(folder: &Folder, settings: &Settings) -> Result<u64> {
     ))?))
 }
 
+/// Compiles a source's topic anew, since a forged word index would crash the crawler that used it.
+/// A damaged topic is left behind, and the next crawl builds it again.
+fn take_topic(from: &Folder, into: &Folder) -> Result<()> {
+    let ours = into.read_all(TOPIC)?;
+    let Some(theirs) = from
+        .map(TOPIC)?
+        .filter(|theirs| Some(theirs.as_ref()) != ours.as_deref())
+    else {
+        return Ok(());
+    };
+    match Compiled::new(theirs)
+        .and_then(|topic| topic.decompile())
+        .map(|topic| topic.compile())
+    {
+        Ok(topic) if ours.as_ref() == Some(&topic) => {}
+        Ok(topic) => into.replace(TOPIC, &topic)?,
+        Err(_) => into.remove(TOPIC)?,
+    }
+    Ok(())
+}
+
+/// A name that leads out of another's pile would be a file of this machine. Says whether there was none.
+fn drop_outside_files(from: &Folder, settings: &mut Settings, notices: &mut Vec<String>) -> bool {
+    let before = notices.len();
+    settings.retain_files(|name| {
+        let place = from.describe(SETTINGS);
+        let notice =
+            || format!("{place} names {name:?}, which is outside the pile and is left out");
+        notices.extend((!stays_within(name)).then(notice));
+        stays_within(name)
+    });
+    if settings.ontology.is_none() {
+        settings.branches.clear();
+    }
+    notices.len() == before
+}
+
 /// The first source gives the pile its settings, and leads its topic until the user changes that
 /// here. Sources with its topic add their starting points. Says whether this is one of them.
 fn take_settings(
@@ -185,9 +223,10 @@ fn take_settings(
     merged: &mut Merged,
 ) -> Result<bool> {
     let (from, into, id) = (&view.folder, pile.folder.clone(), view.commit.pile_id);
-    let Some(theirs) = Settings::load(from)? else {
+    let Some(mut theirs) = Settings::load(from)? else {
         return Ok(true);
     };
+    let is_unchanged = drop_outside_files(from, &mut theirs, &mut merged.notices);
     let (mut ours, their_topic) = (Settings::load(&into)?, topic_stamp(from, &theirs)?);
     if let Some(ours) = &mut ours {
         for (name, table) in &theirs.records {
@@ -216,20 +255,20 @@ fn take_settings(
     copy::mirror_all(from, &into, INPUTS)?;
     if history.is_led_by(id) || into.read(TOPIC)?.is_none() {
         copy::mirror(from, &into, ADOPTED)?;
-        copy::mirror(from, &into, TOPIC)?;
+        take_topic(from, &into)?;
         pile.state.threshold = view.commit.threshold;
         pile.state.applied = Applied::default();
     }
     let Some(mut ours) = ours else {
         match theirs.shard {
+            None if is_unchanged => copy::mirror(from, &into, SETTINGS)?,
             // What is merged from boards is one whole pile.
-            Some(_) => Settings {
+            _ => Settings {
                 shard: None,
                 fleet: None,
                 ..theirs
             }
             .save(&into)?,
-            None => copy::mirror(from, &into, SETTINGS)?,
         }
         return Ok(true);
     };

@@ -264,8 +264,9 @@ impl Check<'_> {
             Kind::Urls => {
                 (watching.urls.iter()).try_for_each(|url| pass.name(url, "", Reach::Any))?
             }
-            Kind::List => read_seeds(open()?, |_, url| {
-                let named = url.map_or(Ok(()), |url| pass.name(url.as_str(), "", Reach::Any));
+            Kind::List => read_seeds(open()?, |_, seed| {
+                let named =
+                    seed.map_or(Ok(()), |seed| pass.name(seed.url.as_str(), "", seed.reach));
                 named.map_err(std::io::Error::other)
             })?,
             Kind::Rdf if is_url(name) => {

@@ -54,7 +54,8 @@ pub fn read(text: &str) -> Result<Ontology> {
         let is_repeated_header = row
             .iter()
             .eq(header.columns.iter().map(|column| column.heading.as_str()));
-        if filled(&row) > 0 && !is_repeated_header && !row[0].starts_with("# ") {
+        let is_remark = || row[0].starts_with("# ") || row[0].starts_with("sep=");
+        if filled(&row) > 0 && !is_repeated_header && !is_remark() {
             let previous = rows.last().map(|&(id, _)| id);
             rows.push((
                 reader
