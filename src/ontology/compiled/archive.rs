@@ -121,11 +121,11 @@ pub(super) fn read(compiled: &Compiled) -> Option<Ontology> {
         };
         restore(text, stored);
     });
-    (is_whole && refers_within(&mut ontology)).then_some(ontology)
+    is_whole.then_some(ontology)
 }
 
 /// Whether each number in it stands for a concept, relation type or node that it has.
-fn refers_within(ontology: &mut Ontology) -> bool {
+pub(super) fn refers_within(ontology: &mut Ontology) -> bool {
     let (concepts, nodes) = (ontology.concepts.len(), ontology.nodes.len());
     let is_concept = |id: ConceptId| id.index() < concepts;
     let mut is_within = true;

@@ -267,9 +267,11 @@ impl Compiled {
         links::read_exclusions(self.section(Section::Exclusions))
     }
 
-    /// The ontology that was compiled, with nothing lost.
+    /// The ontology that was compiled, with nothing lost. One that refers to what it lacks is damaged.
     pub fn decompile(&self) -> Result<Ontology, FormatError> {
-        archive::read(self).ok_or(FormatError::Damaged)
+        let mut ontology = archive::read(self).ok_or(FormatError::Damaged)?;
+        let is_sound = archive::refers_within(&mut ontology);
+        is_sound.then_some(ontology).ok_or(FormatError::Damaged)
     }
 
     /// `None` only while [`Compiled::new`] has yet to refuse the bytes.
