@@ -168,6 +168,8 @@ pub struct Crawl {
 
 impl Crawl {
     pub fn run(self) -> Result<()> {
+        // Before start-up touches much, so that it does not set the peak.
+        crate::crawl::release_idle_code();
         let stop = Stop::on_signals()?;
         let (disk, folder) = (Disk::new(&self.pile), Folder::new(Disk::new(&self.pile)));
         ensure!(

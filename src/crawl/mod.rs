@@ -66,6 +66,7 @@ pub use self::pages::names_front_page;
 pub use self::portal::{is_diverted, looks_like_login, may_be_forged};
 pub use self::reading::{is_pdf, names_pdf};
 pub use self::recatalogue::recatalogue;
+pub use self::resident::release_idle_code;
 pub use self::scope::{Scope, each_start, has_any, is_under};
 pub use self::searching::search_errors;
 pub use self::thesaurus::try_topic;

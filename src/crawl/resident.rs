@@ -58,5 +58,6 @@ pub fn release_idle_code() {
     IS_STRIPED.store(true, Ordering::Relaxed);
 }
 
+/// Does nothing on this system.
 #[cfg(not(target_os = "linux"))]
 pub fn release_idle_code() {}
