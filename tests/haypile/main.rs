@@ -17,6 +17,7 @@ mod formats;
 mod hostile;
 mod indexing;
 mod kills;
+mod layers;
 mod learning;
 mod manuals;
 mod merge;
