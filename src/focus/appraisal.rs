@@ -83,8 +83,8 @@ struct Page<'a> {
     links: LinkWatcher<'a>,
     sketcher: Sketcher,
     gist: Gist,
-    /// The sum of `gist`, once that is complete, and its cosine to the topic's.
-    meaning: Option<(Vector, f32)>,
+    /// The gist's fullness when it was last compared with the topic's, and their cosine.
+    likeness: (f32, f32),
     skimming: Skimming,
     main_links: u32,
     zone: Zone,
@@ -111,7 +111,7 @@ impl<'a> Appraisal<'a> {
                 tally: &mut focus.tally,
                 links: LinkWatcher::new(&mut focus.pending, each_link),
                 gist: Gist::default(),
-                meaning: None,
+                likeness: (0.0, 0.0),
                 skimming: Skimming::default(),
                 main_links: 0,
                 sketcher: Sketcher::new(&url[Position::BeforePath..Position::AfterQuery]),
@@ -135,8 +135,7 @@ impl<'a> Appraisal<'a> {
             topic,
             tally,
             sketcher,
-            gist,
-            meaning,
+            mut gist,
             main_links,
             words,
             ..
@@ -153,8 +152,7 @@ impl<'a> Appraisal<'a> {
         let matcher = self.reading.into_matcher();
         let page = &mut verdict.impression;
         (page.id, page.family) = (xxh3_64(self.url.as_str().as_bytes()), address.family());
-        let gist = meaning.map_or_else(|| gist.finish(), |(sum, _)| sum);
-        (page.gist, page.language, page.links) = (gist, language, main_links);
+        (page.gist, page.language, page.links) = (gist.vector(), language, main_links);
         page.own = Evidence::named(&address, self.heading.name(), language, topic, matcher).0;
         let fit = tally.finish(topic, &page.gist, &mut page.concepts);
         page.belief = self.background.belief(topic, &fit, page);
@@ -234,14 +232,14 @@ impl Page<'_> {
         self.words = self.words.saturating_add(passage.count() as u32);
         let Some(topic) = self.topic else { return };
         // One mention of a term that the user gave can decide, wherever it is.
-        if self.fades && self.gist.is_complete() {
-            let &mut (_, gist) = self.meaning.get_or_insert_with(|| {
-                let sum = self.gist.finish();
-                let cosine = sum.dot(&topic.gist.direction);
-                (sum, cosine)
+        if self.fades {
+            let fullness = self.gist.fullness();
+            self.skimming.advance(self.words, fullness, || {
+                if self.likeness.0 < fullness {
+                    self.likeness = (fullness, self.gist.vector().dot(&topic.gist.direction));
+                }
+                self.tally.score_so_far(topic, self.likeness.1) / topic.threshold
             });
-            let share = || self.tally.score_so_far(topic, gist) / topic.threshold;
-            self.skimming.advance(self.words, share);
         }
     }
 }

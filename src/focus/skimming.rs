@@ -5,10 +5,12 @@
 
 /// Below this share of the threshold, a page is skimmed.
 const FAR_SHARE: f32 = 0.6;
+/// How full its gist must be. Until it is full, the share is smaller in proportion to the root.
+const LEAST_FULLNESS: f32 = 1.0 / 3.0;
 /// The length of a sample.
 const STRETCH_WORDS: u32 = 32;
 /// One stretch in so many is read.
-const STRETCHES_PER_SAMPLE: u32 = 10;
+const STRETCHES_PER_SAMPLE: u32 = 16;
 
 /// How closely the next words of a page are read.
 #[derive(Default)]
@@ -29,10 +31,11 @@ impl Skimming {
     }
 
     /// Notes that so many words have gone by. `share` gives the score over the threshold.
-    pub fn advance(&mut self, words: u32, share: impl FnOnce() -> f32) {
+    pub fn advance(&mut self, words: u32, gist_fullness: f32, share: impl FnOnce() -> f32) {
         let stretch = words / STRETCH_WORDS;
         if std::mem::replace(&mut self.stretch, stretch) != stretch {
-            self.is_far = share() < FAR_SHARE;
+            self.is_far =
+                gist_fullness >= LEAST_FULLNESS && share() < FAR_SHARE * gist_fullness.sqrt();
         }
     }
 }

@@ -29,6 +29,8 @@ const CONCEPT_POWER: f32 = 1.7;
 #[derive(Default)]
 pub struct Gist {
     words: heapless::Vec<(lexicon::Word, f32), OPENING_WORDS>,
+    /// The sum of so many of the words.
+    sum: (Vector, usize),
 }
 
 impl Gist {
@@ -50,12 +52,19 @@ impl Gist {
         }
     }
 
-    /// A vector of length 1, or less for a very short text.
-    pub fn finish(&self) -> Vector {
-        let mut sum = Vector::default();
-        lexicon::add_all(&self.words, &mut sum);
-        sum.scale(sum.length().max(LEAST_LENGTH).recip());
-        sum
+    /// From 0 to 1: how many of the words that it can take it has.
+    pub fn fullness(&self) -> f32 {
+        self.words.len() as f32 / OPENING_WORDS as f32
+    }
+
+    /// The gist so far: a vector of length 1, or less for a very short text.
+    pub fn vector(&mut self) -> Vector {
+        let (sum, summed) = &mut self.sum;
+        lexicon::add_all(&self.words[*summed..], sum);
+        *summed = self.words.len();
+        let mut vector = sum.clone();
+        vector.scale(sum.length().max(LEAST_LENGTH).recip());
+        vector
     }
 }
 

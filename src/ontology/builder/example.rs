@@ -172,7 +172,7 @@ impl Drop for ExampleReader<'_> {
                 language,
                 terms: std::mem::take(&mut counter.terms),
                 length: counter.squares.max(LEAST_PAGE_WORDS).sqrt(),
-                gist: std::mem::take(&mut counter.gist).finish(),
+                gist: std::mem::take(&mut counter.gist).vector(),
                 passages: counter.content_words.div_ceil(PASSAGE_WORDS).min(u64::BITS),
             });
         }
