@@ -13,12 +13,12 @@ pub fn release_idle_code() {
 
     use libc::{c_int, c_void, dl_phdr_info};
 
-    const STRIPE_BYTES: usize = 16 * 1024;
+    const STRIPE_BYTES: usize = 8 * 1024;
     static IS_STRIPED: AtomicBool = AtomicBool::new(false);
 
     fn advise(pages: Range<usize>, advice: c_int) {
-        // SAFETY: the pages lie wholly within a segment that is never written to, so they read
-        // the same when they are mapped again.
+        // SAFETY: only pages of a segment that is never written to are unmapped, so they read the
+        // same when they are mapped again. The other advice changes no memory.
         unsafe { libc::madvise(pages.start as *mut c_void, pages.len(), advice) };
     }
 
@@ -33,11 +33,11 @@ pub fn release_idle_code() {
                 libc::sysconf(libc::_SC_PAGESIZE) as usize,
             )
         };
-        let is_constant = |kind, flags| kind == libc::PT_LOAD && flags & libc::PF_W == 0;
-        for header in headers
-            .iter()
-            .filter(|header| is_constant(header.p_type, header.p_flags))
-        {
+        for header in headers {
+            let is_constant = header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_W == 0;
+            if !is_constant && header.p_type != libc::PT_GNU_RELRO {
+                continue;
+            }
             let start = base.wrapping_add(header.p_vaddr as usize);
             let end = (start + header.p_filesz as usize) / page_bytes * page_bytes;
             let pages = start.next_multiple_of(page_bytes)..end;
@@ -48,7 +48,10 @@ pub fn release_idle_code() {
                     advise(first..end.min(first + stripe), libc::MADV_DONTDUMP);
                 }
             }
-            advise(pages, libc::MADV_DONTNEED);
+            // The loader may have written to the other kind.
+            if is_constant {
+                advise(pages, libc::MADV_DONTNEED);
+            }
         }
         0
     }
