@@ -329,7 +329,8 @@ fn events_health_and_gone_pages_travel_by_stick_into_a_merged_pile() {
         ["/", "/new", "/p1", "/p5", "/q2", "/q3"]
     );
     assert_eq!(user.rows(&["links", "list", "all"]).len(), 3);
-    assert!(user.run(&["links", "check", "all"]).contains("no events"));
+    user.run(&["links", "check", "all"]);
+    assert_eq!(user.rows(&["links", "events", "all"]), events(&user));
     user.run(&["verify", "stick"]);
 }
 

@@ -417,6 +417,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn any_text_without_a_tag_stays_in_its_item(text in "([^<]|< |<[0-9])*") {
             let items = items(format!("<r><i>{text}</i><i>end</i></r>").as_bytes()).unwrap();

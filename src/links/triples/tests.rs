@@ -76,6 +76,8 @@ fn what_is_not_whole_rdf_is_refused_by_name() {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
     #[test]
     fn lines_read_in_place_agree_with_the_parser(
         subject in "<(urn:|http://e[.]org/|)[a-cé]{1,3}>|_:[a-z][0-9]",

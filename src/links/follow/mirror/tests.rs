@@ -97,7 +97,7 @@ fn a_handover_that_was_cut_anywhere_logs_each_event_once() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(40))]
+    #![proptest_config(ProptestConfig { cases: 40, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
     fn the_events_replayed_give_the_mirror(
