@@ -96,6 +96,14 @@ fn beats(row: &Row, known: &Row, is_news: bool, is_retired: bool) -> bool {
         };
         (worth, row.time, row.page().is_none() && is_retired)
     };
+    // Of two versions from the same second, the later one lies further on in the archives.
+    let versions = row.stored_page().zip(known.stored_page());
+    if let Some((ours, theirs)) = versions
+        && row.time == known.time
+        && ours.digest != theirs.digest
+    {
+        return ours.copy > theirs.copy;
+    }
     let is_rejudged = row
         .stored_page()
         .zip(known.stored_page())
