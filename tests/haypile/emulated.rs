@@ -119,14 +119,19 @@ fn a_foreign_service_finishes_a_pile_that_reads_the_same_here() {
 #[ignore = "needs HAYPILE_BINARY, an absolute path, and HAYPILE_EMULATOR, the command that runs it"]
 fn a_foreign_board_compiles_the_same_topic_as_this_one() {
     let (user, site) = (User::new(), Server::start(site));
-    // So many words that their index is laid out differently with 32 bits.
-    let terms = (0..100).map(|number| prose(number).replace(' ', "\n"));
-    user.write("terms.txt", Vec::from_iter(terms).join("\n"));
+    // So many words that their index is laid out differently with 32 bits. They are no file, since
+    // that is compiled by a child process, which an emulated program cannot start.
+    let terms = Vec::from_iter((0..20).map(prose)).join(" ");
     let examples = ["/birds/1", "/birds/2", "/engines/3"].map(|path| site.url(path));
     let crawl = |pile| {
-        let options = "--delay-ms 0 --shard 1/1 --max-depth 0 --ontology terms.txt".split(' ');
+        let options = "--delay-ms 0 --shard 1/1 --max-depth 0".split(' ');
         let examples = examples.iter().flat_map(|url| ["--example", url]);
-        Vec::from_iter(["crawl", pile].into_iter().chain(options).chain(examples))
+        let terms = terms
+            .split_whitespace()
+            .take(900)
+            .flat_map(|term| ["--term", term]);
+        let words = ["crawl", pile].into_iter().chain(options);
+        Vec::from_iter(words.chain(examples).chain(terms))
     };
     output(start_emulated(&user, &crawl("there")));
     user.run(&crawl("here"));
