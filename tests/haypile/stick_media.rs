@@ -153,15 +153,16 @@ fn a_fat32_image_takes_a_harvest_that_mtools_can_read() {
     user.gather(AWKWARD_NAME, &site.url("/1"), &[]);
     shell(
         &user,
-        "mkdir stick back; /sbin/mkfs.vfat -C -F 32 image 40000; fusefat -o rw+ image stick >/dev/null 2>&1",
+        "mkdir stick back; /sbin/mkfs.vfat -C -F 32 image 40000; flock lock fusefat -o rw+ image stick >/dev/null 2>&1",
     );
     let mounted = Mounted(&user);
     user.run(&["sync", AWKWARD_NAME, "stick", "--mark"]);
     drop(mounted);
 
+    // fusefat goes on writing after it is unmounted, and holds the lock until it has done.
     shell(
         &user,
-        "/sbin/fsck.fat -n image; mcopy -s -i image '::*' back/",
+        "flock -w 120 lock /sbin/fsck.fat -n image; mcopy -s -i image '::*' back/",
     );
     user.run(&["verify", "back"]);
     user.run(&["merge", "desk", "back"]);
