@@ -101,6 +101,8 @@ impl Frontier {
         let key = UrlKey::of(url);
         match self.table.find(key) {
             Some(slot) => drop(self.improve(slot, &lead, judge)),
+            // A checksum does not vouch for a file that someone has forged.
+            None if url::Url::parse(url).is_err() => {}
             None => self.insert(url, key, lead, evidence, judge),
         }
     }
