@@ -8,16 +8,25 @@
 --   idle      set     boards with nothing to do, nothing to send and no mail
 --   told      set     idle boards that know that the fleet has run dry
 --   retired   set     boards whose run has reached a limit
-local me, count, pile, session, step, ending, sources, lessons, compiled, card, trim_to = unpack(ARGV, 1, 11)
+
+---@type string[], { call: fun(command: string, ...: string|number): any }
+local ARGV, redis = ARGV, redis
+local me, count_text, pile, session, step, ending, sources, lessons, compiled, card, trim_to = unpack(ARGV, 1, 11)
 local is_heir, was_dry, has_rejoined = ARGV[12] == '1', ARGV[13] == '1', ARGV[14] == '1'
 local lease_ms, max_mail = ARGV[15], ARGV[16]
 local FIRST_MESSAGE = 17
-count = tonumber(count)
+local count = assert(tonumber(count_text))
 
+---@param command string
+---@param key string
+---@param ... string|number
+---@return any
 local function call(command, key, ...)
     return redis.call(command, 'haypile:' .. key, ...)
 end
 
+---@param boards number
+---@return integer[]
 local function live_others(boards)
     local live = {}
     for board = 1, boards do
@@ -27,6 +36,8 @@ local function live_others(boards)
     return live
 end
 
+---@param set string
+---@return boolean
 local function has_all_live(set)
     local is_member = {}
     for _, board in ipairs(call('SMEMBERS', set)) do is_member[tonumber(board)] = true end
@@ -36,10 +47,13 @@ local function has_all_live(set)
     return true
 end
 
+---@param boards number
+---@return boolean
 local function has_ended(boards)
     return call('SCARD', 'idle') + call('SCARD', 'retired') >= boards
 end
 
+---@return boolean
 local function is_known()
     for _, known in ipairs(call('HVALS', 'piles')) do
         if known == pile then return true end
@@ -49,6 +63,7 @@ end
 
 -- A fleet that nobody is at work on gives way to its heirs, to its own boards' new terms, and,
 -- once it has ended, to anyone. Gives a refusal, if any.
+---@return [string, number]?
 local function agree()
     local boards, topic = unpack(call('HMGET', 'charter', 'count', 'sources'))
     boards = tonumber(boards)
