@@ -234,6 +234,9 @@ impl Crawl<'_> {
             return Ok(());
         }
         let lead = Lead::new(trail, self.pile.state.tally.requests);
+        if url::Url::parse(&row.url).is_err() {
+            return Ok(());
+        }
         self.frontier
             .add(&row.url, lead, Evidence::default(), &self.knowledge)
     }

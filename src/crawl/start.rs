@@ -160,7 +160,8 @@ impl<'a> Crawl<'a> {
     }
 
     pub(super) fn fetch_again_when(&mut self, row: Row, urgency: Urgency) -> io::Result<()> {
-        if self.is_foreign(&row.url) {
+        // A forged catalog can hold any text.
+        if self.is_foreign(&row.url) || url::Url::parse(&row.url).is_err() {
             return Ok(());
         }
         let lead = Lead {
